@@ -1,0 +1,1 @@
+"""Transcript abundances from RNA-seq alignments, by collapsed variational Bayes."""

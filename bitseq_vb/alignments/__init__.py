@@ -1,0 +1,1 @@
+"""From SAM, BAM or CRAM to a spool of compact placements."""

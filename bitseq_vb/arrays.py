@@ -1,0 +1,28 @@
+"""Names for the kinds of array that the package passes around, and helpers for ragged ones."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+Records = NDArray[Any]
+"""A structured array."""
+
+
+def edges_of(sizes: Ints) -> Ints:
+    """Where consecutive runs of these sizes begin, and where the last one ends."""
+    edges = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=edges[1:])
+    return edges
+
+
+def runs(starts: Ints, sizes: Ints) -> Ints:
+    """The indices start, start + 1, ... of every run, joined."""
+    edges = edges_of(sizes)
+    indices = np.repeat(starts - edges[:-1], sizes)
+    indices += np.arange(edges[-1])
+    return indices

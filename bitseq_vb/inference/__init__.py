@@ -1,0 +1,1 @@
+"""Optimisers of a collapsed bound. They know nothing of RNA."""

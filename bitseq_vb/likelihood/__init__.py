@@ -1,0 +1,1 @@
+"""From placements to a table of fragment-to-transcript likelihoods."""

@@ -1,0 +1,1 @@
+"""Transcript sequences, their names and their genes."""

@@ -1,0 +1,1 @@
+"""The files that users and downstream tools read."""

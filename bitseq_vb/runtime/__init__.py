@@ -1,0 +1,1 @@
+"""Compilation, threads and temporary files, for every stage."""

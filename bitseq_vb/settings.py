@@ -1,0 +1,67 @@
+"""The choices that users can make, and their defaults. Light enough for `--help` to import."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+METHODS = ("fr", "hs", "pr", "vbem")
+LIBRARY_CODES = ("A", "IU", "ISF", "ISR", "OU", "OSF", "OSR", "MU", "MSF", "MSR", "U", "SF", "SR")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Optimiser:
+    """How a bound is maximised."""
+
+    method: str = "fr"
+    tolerance: float = 1e-6
+    """A block has converged once a VBEM step gains no more than this many nats."""
+    max_iterations: int = 10_000
+
+    def __post_init__(self) -> None:
+        _require(self.method in METHODS, f"the method must be one of {', '.join(METHODS)}")
+        _require(0 <= self.tolerance < math.inf, "the tolerance must be zero or more")
+        _require(self.max_iterations >= 1, "at least one iteration is needed")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inference:
+    """How abundances are estimated from likelihoods."""
+
+    optimiser: Optimiser = Optimiser()
+    prior: float = 0.1
+    """The Dirichlet parameter α of each transcript."""
+    whole_table: bool = False
+    """Solve one problem, as the paper did, instead of one for each connected component."""
+    samples: int = 0
+    """The number of Gibbs samples, which give intervals and inferential replicates."""
+    seed: int = 1
+
+    def __post_init__(self) -> None:
+        _require(1e-12 <= self.prior <= 1e6, "the prior must be between 1e-12 and 1e6")
+        _require(self.samples == 0 or 2 <= self.samples <= 10_000, "take 2 to 10,000 samples")
+        _require(self.seed >= 0, "the seed must be zero or more")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How alignments become likelihoods."""
+
+    library: str = "A"
+    """One of salmon's library codes; A detects it."""
+    fragment_mean: float = 200.0
+    """With `fragment_sd`, the fragment lengths of single reads. Pairs show their own."""
+    fragment_sd: float = 80.0
+    length_correction: bool = True
+    bias: bool = True
+    temp_dir: Path | None = None
+
+    def __post_init__(self) -> None:
+        codes = ", ".join(LIBRARY_CODES)
+        _require(self.library in LIBRARY_CODES, f"the library type must be one of {codes}")
+        _require(1 <= self.fragment_mean <= 10_000, "the mean fragment length must be 1 to 10,000")
+        _require(0 <= self.fragment_sd <= 10_000, "the fragment length's SD must be 0 to 10,000")
+
+
+def _require(condition: bool, message: str) -> None:
+    if not condition:
+        raise ValueError(message)
