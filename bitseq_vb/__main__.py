@@ -1,0 +1,3 @@
+from bitseq_vb.cli.main import main
+
+main()

@@ -1,0 +1,66 @@
+"""The entry point: finds a command, runs it, and turns expected failures into one line."""
+
+import importlib
+import os
+import signal
+import sys
+from typing import Any, NoReturn
+
+import click
+
+from bitseq_vb.errors import InputError
+from bitseq_vb.version import __version__
+
+# Each is the function of that name in the module of that name.
+COMMANDS = ("quant", "compare", "likelihoods", "infer", "merge", "report", "cluster", "topics")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return getattr(importlib.import_module(f"bitseq_vb.cli.{cmd_name}"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (InputError, OSError, MemoryError) as error:
+            if ctx.params["debug"]:
+                raise
+            raise click.ClickException(" ".join(_explain(error).splitlines())) from error
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory. Give the job more memory."
+    if isinstance(error, OSError):
+        where = f"{error.filename}: " if error.filename else ""
+        remedy = "Check the path, its permissions and the free space there and in the temp folder"
+        return f"{where}{error.strerror or error}. {remedy}."
+    return str(error)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="bitseq-vb", message="%(prog)s %(version)s")
+@click.option("--debug", is_flag=True, help="Show a traceback with an error.")
+def cli(debug: bool) -> None:
+    """Estimate transcript abundances from RNA-seq alignments."""
+
+
+def _unwind(number: int, _frame: object) -> NoReturn:
+    """Leave by an exception, so that temporary files are removed on the way."""
+    signal.signal(number, signal.SIG_IGN)
+    sys.exit(128 + number)
+
+
+def main() -> None:
+    # -p counts every core that we use, so the linear algebra libraries get no threads of their own.
+    for library in ("OPENBLAS", "OMP", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, _unwind)
+    cli(prog_name="bitseq-vb")

@@ -1,0 +1,150 @@
+"""Each option, defined once for all the commands that take it."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from bitseq_vb.settings import LIBRARY_CODES, METHODS, Inference, Optimiser, Reading
+
+Settings = TypeVar("Settings", Optimiser, Inference, Reading)
+Decorator = Callable[[Any], Any]
+
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def settings_from(kind: type[Settings], options: dict[str, Any]) -> Settings:
+    """Gather the options that are named after the fields of `kind`."""
+    chosen = {field.name: options[field.name] for field in fields(kind) if field.name in options}
+    if kind is Inference:
+        chosen["optimiser"] = settings_from(Optimiser, options)
+    try:
+        return kind(**chosen)
+    except ValueError as error:
+        raise click.UsageError(f"{error}.") from error
+
+
+def _option(*names: str, **attributes: Any) -> Decorator:
+    return click.option(*names, show_default=True, **attributes)
+
+
+def _together(*options: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+output_folder = _option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder to write.",
+)
+threads = click.option(
+    "-p",
+    "--threads",
+    type=click.IntRange(1, 1024),
+    help="Cores to use.  [default: those allowed, up to 8]",
+)
+quiet = _option("-q", "--quiet", is_flag=True, help="Print only warnings and errors.")
+seed = _option(
+    "--seed", type=click.IntRange(0), default=Inference.seed, help="Seeds all random draws."
+)
+method = _option(
+    "--method",
+    type=click.Choice(METHODS, case_sensitive=False),
+    default=Optimiser.method,
+    help="Fletcher-Reeves, Hestenes-Stiefel or Polak-Ribière conjugate gradients, or plain VBEM.",
+)
+stopping = _together(
+    _option(
+        "--tolerance",
+        default=Optimiser.tolerance,
+        help="Stop when a VBEM step gains no more than this many nats.",
+    ),
+    _option(
+        "--max-iterations",
+        default=Optimiser.max_iterations,
+        help="Stop, with a warning, after this many iterations.",
+    ),
+)
+prior = _option(
+    "--prior",
+    default=Inference.prior,
+    help="The Dirichlet prior's α for each transcript. BitSeq uses 1.",
+)
+alignments = click.argument(
+    "alignments",
+    nargs=-1,
+    required=True,
+    type=click.Path(exists=True, dir_okay=False, allow_dash=True),
+)
+
+
+def transcripts(required: bool) -> Decorator:
+    return _option(
+        "-t",
+        "--transcripts",
+        required=required,
+        type=INPUT_FILE,
+        help="The FASTA that the reads were aligned to, plain or gzipped.",
+    )
+
+
+transcript_info = _option(
+    "--transcript-info",
+    type=INPUT_FILE,
+    help="The .tr file of a .prob.  [default: the .tr beside it]",
+)
+reading = _together(
+    _option(
+        "-l",
+        "--library",
+        type=click.Choice(LIBRARY_CODES, case_sensitive=False),
+        metavar="CODE",
+        default=Reading.library,
+        help=f"The library type, in salmon's codes ({', '.join(LIBRARY_CODES)}). A detects it.",
+    ),
+    _option(
+        "--fragment-mean",
+        default=Reading.fragment_mean,
+        help="The mean fragment length, for single reads.",
+    ),
+    _option(
+        "--fragment-sd",
+        default=Reading.fragment_sd,
+        help="The standard deviation of the fragment length, for single reads.",
+    ),
+    _option("--bias/--no-bias", default=Reading.bias, help="Learn position, GC and sequence bias."),
+    _option(
+        "--length-correction/--no-length-correction",
+        default=Reading.length_correction,
+        help="Turn off for 3' tag libraries, whose counts do not grow with length.",
+    ),
+    _option(
+        "--temp-dir",
+        type=click.Path(exists=True, file_okay=False, writable=True, path_type=Path),
+        help="Where temporary files go.  [default: $TMPDIR]",
+    ),
+)
+results = _together(
+    _option(
+        "-g",
+        "--gene-map",
+        type=INPUT_FILE,
+        help="A GTF, a GFF3 or a table of transcripts and genes.  [default: the FASTA's headers]",
+    ),
+    _option(
+        "--samples",
+        default=Inference.samples,
+        help="Draw this many Gibbs samples, for intervals and inferential replicates.",
+    ),
+    seed,
+    _option("--m-alphas", is_flag=True, help="Also write BitSeq's quant.m_alphas."),
+)

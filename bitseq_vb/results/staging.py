@@ -1,0 +1,83 @@
+"""Writing results so that nobody ever finds half of one, and nothing of the user's is lost."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bitseq_vb.errors import InputError
+
+
+@contextmanager
+def staged_file(path: Path) -> Iterator[Path]:
+    """Give a temporary path, which replaces `path` if the block succeeds."""
+    if path.is_dir():
+        raise InputError(path, "this is a folder", "Name a file to write")
+    with _stage_in(path.parent) as stage:
+        yield stage / path.name
+        (stage / path.name).replace(path)
+
+
+@contextmanager
+def staged_folder(folder: Path, last: str) -> Iterator[Path]:
+    """Give a temporary folder, whose files replace the result in `folder` if the block succeeds.
+
+    The file named `last` is there only while the whole result is. A hidden list of what we wrote
+    lets the next run remove our stale files and spare all others, such as a workflow's logs.
+    """
+    with _stage_in(folder) as stage:
+        yield stage
+        # Signals interrupt only the main thread, so another one can finish the swap.
+        with ThreadPoolExecutor(1) as uninterrupted:
+            uninterrupted.submit(_swap, stage, folder, Path(last)).result()
+
+
+@contextmanager
+def _stage_in(folder: Path) -> Iterator[Path]:
+    """A temporary folder on the same file system. Folders made for it go if it fails."""
+    missing = [path for path in (folder, *folder.parents) if not path.exists()]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".bitseq-vb-", dir=folder) as stage:
+            yield Path(stage)
+    except BaseException:
+        for path in missing:
+            with suppress(OSError):
+                path.rmdir()
+        raise
+
+
+def _swap(stage: Path, folder: Path, last: Path) -> None:
+    listing = Path(f".{last}.files")
+    new = {path.relative_to(stage) for path in stage.rglob("*") if path.is_file()}
+    old = _earlier_result(folder, listing, last, new)
+    for name in sorted(new):
+        if (name not in old and os.path.lexists(folder / name)) or (folder / name).is_dir():
+            raise InputError(
+                folder / name,
+                "the result would overwrite this, which is not part of an earlier result",
+                "Move it, or choose another output folder",
+            )
+    for name in new:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (stage / listing).write_text("".join(f"{name}\n" for name in sorted(new)))
+
+    for name in (last, *(old - new)):
+        (folder / name).unlink(missing_ok=True)
+        for parent in name.parents[:-1]:
+            if not any(parent in kept.parents for kept in new):
+                with suppress(OSError):
+                    (folder / parent).rmdir()
+    for name in (listing, *(new - {last}), last):
+        (stage / name).replace(folder / name)
+
+
+def _earlier_result(folder: Path, listing: Path, last: Path, new: set[Path]) -> set[Path]:
+    """The files that this run may replace or remove."""
+    if (folder / listing).exists():
+        names = map(Path, (folder / listing).read_text().split())
+        return {name for name in names if not name.is_absolute() and ".." not in name.parts}
+    # A result of this kind without our list, such as salmon's: writing to its folder replaces it.
+    return new if (folder / last).exists() else set()
