@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-METHODS = ("fr", "hs", "pr", "vbem")
+METHODS = ("fr", "hs", "pr", "vbem", "svi")
 LIBRARY_CODES = ("A", "IU", "ISF", "ISR", "OU", "OSF", "OSR", "MU", "MSF", "MSR", "U", "SF", "SR")
 
 
@@ -16,11 +16,24 @@ class Optimiser:
     tolerance: float = 1e-6
     """A block has converged once a VBEM step gains no more than this many nats."""
     max_iterations: int = 10_000
+    batches: int = 100
+    """The number of minibatches that SVI takes before it finishes with batch steps."""
+    batch_size: int | None = None
+    """The rows in a minibatch. None is a fiftieth of them, and at least 100."""
+    tau: float = 1.0
+    """With `kappa`, sets the size of SVI's step t to (t + τ)^−κ."""
+    kappa: float = 0.6
+    seed: int = 1
 
     def __post_init__(self) -> None:
         _require(self.method in METHODS, f"the method must be one of {', '.join(METHODS)}")
         _require(0 <= self.tolerance < math.inf, "the tolerance must be zero or more")
         _require(self.max_iterations >= 1, "at least one iteration is needed")
+        _require(1 <= self.batches <= 1_000_000, "take 1 to 1,000,000 batches")
+        _require(self.batch_size is None or self.batch_size >= 1, "a batch needs at least one row")
+        _require(0 <= self.tau < math.inf, "tau must be zero or more")
+        _require(0 <= self.kappa <= 1, "kappa must be between 0 and 1")
+        _require(self.seed >= 0, "the seed must be zero or more")
 
 
 @dataclass(frozen=True, kw_only=True)

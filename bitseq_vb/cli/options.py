@@ -60,7 +60,18 @@ method = _option(
     "--method",
     type=click.Choice(METHODS, case_sensitive=False),
     default=Optimiser.method,
-    help="Fletcher-Reeves, Hestenes-Stiefel or Polak-Ribière conjugate gradients, or plain VBEM.",
+    help="Fletcher-Reeves, Hestenes-Stiefel or Polak-Ribière conjugate gradients, plain VBEM, or "
+    "stochastic variational inference (svi) finished by Fletcher-Reeves.",
+)
+stochastic = _together(
+    _option("--batches", default=Optimiser.batches, help="For svi: the number of minibatches."),
+    click.option(
+        "--batch-size",
+        type=int,
+        help="For svi: the rows in a minibatch.  [default: a fiftieth of them, at least 100]",
+    ),
+    _option("--tau", default=Optimiser.tau, help="For svi: step t has the size (t + τ)^−κ."),
+    _option("--kappa", default=Optimiser.kappa, help="For svi: κ, from 0 to 1."),
 )
 stopping = _together(
     _option(

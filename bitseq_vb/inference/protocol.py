@@ -35,3 +35,17 @@ class Model(Protocol):
 
     def select(self, blocks: Bools) -> "Model":
         """The model of just these blocks. Never called on a model with a single block."""
+
+
+class StochasticModel(Model, Protocol):
+    """A model whose target depends on its rows of data only through a sum of their statistics."""
+
+    @property
+    def row_counts(self) -> Floats:
+        """The number of observations that each row stands for."""
+
+    def statistics(self, position: Floats, rows: Ints, counts: Floats) -> Floats:
+        """The expected sufficient statistics of `counts[i]` observations of each `rows[i]`."""
+
+    def target(self, statistics: Floats) -> Floats:
+        """The expected natural parameter, were these the statistics of all the data."""
