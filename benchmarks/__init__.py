@@ -1,0 +1,1 @@
+"""Simulate samples, run bitseq-vb and its peers on them, and score the results."""

@@ -1,0 +1,93 @@
+"""Simulated samples: reads made from an expression profile, aligned, and kept with their truth."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+
+from benchmarks.processes import quoted, run
+from benchmarks.references import ALIGNMENTS, Reference, align, rsem_index
+from benchmarks.sequences import read_transcripts
+from benchmarks.simulator.library import Library, simulate
+from benchmarks.tables import Abundances, read_abundances, read_profile, write_abundances
+from benchmarks.tools import RSEM, Sample, quantify, read_rsem
+from benchmarks.workspace import cached
+
+log = logging.getLogger(__name__)
+
+TRUTH = "truth.tsv"
+
+
+def simulated_sample(
+    reference: Reference, profile: Path, library: Library, keep_reads: bool = False
+) -> Sample:
+    def write_reads(folder: Path) -> Abundances:
+        transcripts = read_transcripts(reference.fasta)
+        return simulate(transcripts, read_profile(profile, transcripts.names), library, folder)
+
+    profile_name = profile.name.partition(".")[0]
+    reference.workspace.pin(profile_name, profile)
+    name = f"{reference.name}-{profile_name}-{describe(library)}"
+    return aligned_sample(name, reference, library, write_reads, keep_reads)
+
+
+def rsem_sample(
+    reference: Reference, profile: Path, library: Library, keep_reads: bool = False
+) -> Sample:
+    """Reads from rsem-simulate-reads, with the model that RSEM learns from our own such library."""
+    teacher = simulated_sample(reference, profile, library)
+
+    def write_reads(folder: Path) -> Abundances:
+        learned = quantify(RSEM, teacher).folder
+        names = read_rsem(learned).names
+        # The simulator skips the header and reads only the sixth column.
+        rows = zip(names, read_profile(profile, names), strict=True)
+        lines = (f"{name}\t{name}\t0\t0\t0\t{tpm}\t0\t0\n" for name, tpm in rows)
+        (folder / "profile.tsv").write_text("header\n" + "".join(lines))
+        run(
+            f"rsem-simulate-reads {quoted(rsem_index(reference))} "
+            f"{quoted(learned / 'rsem.stat' / 'rsem.model')} profile.tsv 0 {library.fragments} "
+            f"reads --seed {library.seed} -q",
+            folder,
+        )
+        if library.layout == "single":
+            (folder / "reads.fq").rename(library.fastq_files(folder)[0])
+        return read_abundances(folder / "reads.sim.isoforms.results", "transcript_id", tpm="TPM")
+
+    return aligned_sample(f"{teacher.name}-rsem", reference, library, write_reads, keep_reads)
+
+
+def aligned_sample(
+    name: str,
+    reference: Reference,
+    library: Library,
+    write_reads: Callable[[Path], Abundances],
+    keep_reads: bool,
+) -> Sample:
+    def build(draft: Path) -> None:
+        log.info("simulating %s", name)
+        write_abundances(draft / TRUTH, write_reads(draft))
+        reads = library.fastq_files(draft)
+        align(reference, reads, draft, long_reads=library.layout == "long")
+        if not keep_reads:
+            for path in reads:
+                path.unlink()
+
+    folder = cached(reference.workspace.root / "samples" / name, build)
+    lengths = library.fragment_mean, library.fragment_sd
+    return Sample(name, reference, folder / ALIGNMENTS, library.layout, library.strand, lengths)
+
+
+def describe(library: Library) -> str:
+    """Name a library by bias, layout and depth, and by any other setting off its default."""
+    always = ["bias", "layout", "fragments"]
+    changed = [
+        f"{field.name}_{value}"
+        for field in fields(library)
+        if field.name not in always and (value := getattr(library, field.name)) != field.default
+    ]
+    return "-".join([str(getattr(library, name)) for name in always] + changed)
+
+
+def truth_of(sample: Sample) -> Abundances:
+    return read_abundances(sample.alignments.with_name(TRUTH))

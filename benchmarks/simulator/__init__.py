@@ -1,0 +1,1 @@
+"""A seeded RNA-seq simulator that shares no code with the quantifier it tests."""
