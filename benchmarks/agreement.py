@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from pathlib import Path
@@ -15,7 +16,7 @@ from benchmarks.metrics import differing_share, errors
 from benchmarks.processes import quoted, run
 from benchmarks.references import ALIGNMENTS, Reference, align, from_fasta
 from benchmarks.tables import Floats, markdown
-from benchmarks.tools import Sample, Tool, quantify
+from benchmarks.tools import Sample, Tool, drop_gapped, quantify
 from benchmarks.workspace import Workspace, cached
 
 GENES_LISTED = 3
@@ -25,7 +26,9 @@ GENE_IN_HEADER = re.compile(r"(?:\sgene:|\|)([^\s|]+)")
 Counts = dict[str, dict[str, Floats]]  # by sample, then by tool; in the FASTA's order
 
 
-def airway_tables(workspace: Workspace, folder: Path, tools: list[Tool], rerun_peers: bool) -> str:
+def airway_tables(
+    workspace: Workspace, folder: Path, tools: list[Tool], rerun_peers: bool, ungapped: bool
+) -> str:
     """The folder holds samples.tsv, transcripts.fa.gz and NAME_R1.fastq.gz, NAME_R2.fastq.gz."""
     reference = from_fasta(workspace, "airway", folder / "transcripts.fa.gz")
     counts: Counts = {}
@@ -35,9 +38,19 @@ def airway_tables(workspace: Workspace, folder: Path, tools: list[Tool], rerun_p
             name = row["names"]
             reads = [folder / f"{name}_R{mate}.fastq.gz" for mate in (1, 2)]
             aligned = cached(workspace.root / "samples" / name, partial(align, reference, reads))
-            counts[name] = count(Sample(name, reference, aligned / ALIGNMENTS), tools, rerun_peers)
-            donors[row["treatment"]].append(name)
+            sample = Sample(name, reference, aligned / ALIGNMENTS)
+            if ungapped:
+                sample = without_indels(sample)
+            counts[sample.name] = count(sample, tools, rerun_peers)
+            donors[row["treatment"]].append(sample.name)
     return f"{gene_table(reference, counts)}\n{donor_table(counts, donors)}"
+
+
+def without_indels(sample: Sample) -> Sample:
+    name = f"{sample.name}-ungapped"
+    folder = sample.reference.workspace.root / "samples" / name
+    cached(folder, lambda draft: drop_gapped(sample, draft / ALIGNMENTS))
+    return replace(sample, name=name, alignments=folder / ALIGNMENTS)
 
 
 def alignment_table(

@@ -135,6 +135,7 @@ def intervals(sample: Sample, draws: int, our_options: str, rerun_peers: bool) -
 
 @main.command()
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--ungapped", is_flag=True, help="Give every tool only what RSEM accepts.")
 @tool_option
 @our_options_option
 @rerun_option
@@ -142,13 +143,14 @@ def intervals(sample: Sample, draws: int, our_options: str, rerun_peers: bool) -
 def airway(
     workspace: Workspace,
     folder: Path,
+    ungapped: bool,
     tool_names: tuple[str, ...],
     our_options: str,
     rerun_peers: bool,
 ) -> None:
     """Align the airway samples, and print agreement between tools and between donors."""
     tools = choose_tools(tool_names or REAL_DATA_TOOLS, our_options)
-    click.echo(airway_tables(workspace, folder, tools, rerun_peers))
+    click.echo(airway_tables(workspace, folder, tools, rerun_peers, ungapped))
 
 
 @main.command()

@@ -74,9 +74,10 @@ def salmon(name: str, options: str = "") -> Tool:
 
 
 def run_ours(sample: Sample, folder: Path, options: str) -> Cost:
+    lengths = sample.length_options("--fragment-mean", "--fragment-sd")
     return run(
         f"bitseq-vb quant {quoted(sample.alignments)} -t {quoted(sample.reference.fasta)} -o out "
-        f"-p {sample.reference.workspace.threads} {shlex.join(shlex.split(options))}",
+        f"-p {sample.reference.workspace.threads} {lengths} {shlex.join(shlex.split(options))}",
         folder,
     )
 
@@ -98,7 +99,7 @@ def run_rsem(sample: Sample, folder: Path) -> Cost:
     """RSEM refuses indels. Removing them, and making its index, are not counted in its cost."""
     ungapped = folder / "ungapped.bam"
     paired = sample.layout == "paired"
-    drop_gapped(sample.alignments, ungapped, records_per_placement=2 if paired else 1)
+    drop_gapped(sample, ungapped)
     strand = "none" if sample.strand == "unstranded" else sample.strand
     cost = run(
         f"rsem-calculate-expression -q -p {sample.reference.workspace.threads} --no-bam-output "
@@ -111,9 +112,10 @@ def run_rsem(sample: Sample, folder: Path) -> Cost:
     return cost
 
 
-def drop_gapped(source: Path, target: Path, records_per_placement: int) -> None:
+def drop_gapped(sample: Sample, target: Path) -> None:
+    records_per_placement = 2 if sample.layout == "paired" else 1
     with (
-        pysam.AlignmentFile(str(source), threads=2) as records,
+        pysam.AlignmentFile(str(sample.alignments), threads=2) as records,
         pysam.AlignmentFile(str(target), "wbu", template=records) as kept,
     ):
         for mates in zip(*[records] * records_per_placement, strict=True):
