@@ -8,6 +8,11 @@ METHODS = ("fr", "hs", "pr", "vbem", "svi")
 LIBRARY_CODES = ("A", "IU", "ISF", "ISR", "OU", "OSF", "OSR", "MU", "MSF", "MSR", "U", "SF", "SR")
 
 
+def _require(condition: bool, message: str) -> None:
+    if not condition:
+        raise ValueError(message)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Optimiser:
     """How a bound is maximised."""
@@ -73,8 +78,3 @@ class Reading:
         _require(self.library in LIBRARY_CODES, f"the library type must be one of {codes}")
         _require(1 <= self.fragment_mean <= 10_000, "the mean fragment length must be 1 to 10,000")
         _require(0 <= self.fragment_sd <= 10_000, "the fragment length's SD must be 0 to 10,000")
-
-
-def _require(condition: bool, message: str) -> None:
-    if not condition:
-        raise ValueError(message)
