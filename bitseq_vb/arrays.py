@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
+# These two tell the reader; NumPy's stubs call a weighted bincount integer, and would mislead mypy.
+Floats = NDArray[Any]
+Ints = NDArray[Any]
 Bools = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
 Records = NDArray[Any]
 """A structured array."""
+Item = Any
+"""One item of a structured array. In a kernel its fields are attributes, and can be set."""
 
 
 def edges_of(sizes: Ints) -> Ints:

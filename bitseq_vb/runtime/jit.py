@@ -1,10 +1,11 @@
 """The decorators that hold our Numba flags. Kernels compile on first use and release the GIL."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import config
+from numba.core import config, event
 
 from bitseq_vb.runtime.cache import folder_for
 
@@ -53,3 +54,20 @@ def _cached(function: Function, **flags: Any) -> Function:
         return _compiled(function, cache=folder is not None, **flags)
     finally:
         settings.CACHE_DIR = theirs
+
+
+@contextmanager
+def on_first_compilation(announce: Callable[[], object]) -> Iterator[None]:
+    """Call `announce` if a kernel is not in the cache, as compiling takes a while."""
+    pending = [announce]
+
+    class Listener(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            while pending:
+                pending.pop()()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -1,0 +1,84 @@
+"""What is kept of the alignments: a few bytes for each way that a fragment can lie."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from bitseq_vb.arrays import Records
+from bitseq_vb.runtime.spill import DiskArray
+from bitseq_vb.runtime.workers import Workers
+
+Result = TypeVar("Result")
+
+COST_UNIT = 256
+"""Costs are negative log likelihoods of the bases, in whole 256ths of a nat."""
+LONGEST_FRAGMENT = 65_535
+"""Longer placements are recorded as this long."""
+
+# A placement's kind is 2 * layout + strand.
+INWARD, OUTWARD, MATCHING, LONE = LAYOUTS = range(4)
+SENSE, ANTISENSE = range(2)
+"""The strand of read 1, or the one that it would have had."""
+KINDS = 2 * len(LAYOUTS)
+
+PLACEMENT = np.dtype(
+    [
+        ("transcript", np.int32),
+        ("start", np.int32),
+        ("cost", np.int32),
+        ("length", np.uint16),
+        ("kind", np.uint8),
+        ("reverse", np.bool_),  # For a lone read: it lies at its fragment's right end.
+    ]
+)
+FRAGMENT = np.dtype([("name", np.int64), ("placements", np.int32), ("noise_cost", np.int32)])
+
+_PLACEMENTS_PER_BATCH = 1 << 17
+
+
+class Placed(NamedTuple):
+    """Fragments, and their placements one fragment after another, in order of transcript."""
+
+    fragments: Records
+    placements: Records
+
+
+class Spool:
+    """All the aligned fragments of a sample, on disk."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self.fragments = DiskArray(FRAGMENT, folder)
+        self.placements = DiskArray(PLACEMENT, folder)
+        self._cuts = [(0, 0)]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.fragments.__exit__()
+        self.placements.__exit__()
+
+    def append(self, placed: Placed) -> None:
+        self.fragments.append(placed.fragments)
+        self.placements.append(placed.placements)
+        if self.placements.size - self._cuts[-1][1] >= _PLACEMENTS_PER_BATCH:
+            self._cuts.append(self.mark())
+
+    def mark(self) -> tuple[int, int]:
+        return self.fragments.size, self.placements.size
+
+    def rewind(self, mark: tuple[int, int]) -> None:
+        self.fragments.size, self.placements.size = mark
+        self._cuts = [cut for cut in self._cuts if cut <= mark]
+
+    def map(self, work: Callable[[Placed], Result], workers: Workers) -> Iterator[Result]:
+        """Do `work` on every batch."""
+        cuts = [*self._cuts, self.mark()]
+
+        def work_on(batch: int) -> Result:
+            fragments, placements = zip(cuts[batch], cuts[batch + 1], strict=True)
+            return work(Placed(self.fragments.read(*fragments), self.placements.read(*placements)))
+
+        return workers.map(work_on, range(len(self._cuts)))

@@ -1,0 +1,46 @@
+"""Bases packed as BAM packs them: two to a byte, with A, C, G and T as the bits 1, 2, 4 and 8."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bitseq_vb.arrays import Bytes, Ints
+from bitseq_vb.runtime.bits import load_word, swap_bytes
+from bitseq_vb.runtime.jit import inlined
+
+LETTERS = b"=ACMGRSVTWYHKDBN"
+BASES_PER_WORD = 15
+"""A word loaded at an odd base has room for no more."""
+
+CODES = np.full(256, LETTERS.index(b"N"), np.uint8)
+CODES[list(LETTERS[1:])] = CODES[list(LETTERS[1:].lower())] = np.arange(1, 16)
+CODES[list(b"Uu")] = LETTERS.index(b"T")
+
+NO_SEQUENCE = -1
+
+
+class Sequences(NamedTuple):
+    packed: Bytes
+    starts: Ints
+    """Where each sequence begins, in bases, or NO_SEQUENCE."""
+    lengths: Ints
+
+    def letters(self, index: int) -> bytes:
+        start, length = int(self.starts[index]) // 2, int(self.lengths[index])
+        pairs = self.packed[start : start + (length + 1) // 2]
+        return _LETTER_PAIRS[pairs].tobytes()[:length]
+
+
+_LETTER_PAIRS = np.array([bytes([first, second]) for first in LETTERS for second in LETTERS])
+
+
+@inlined
+def load_bases(packed: Bytes, at: int) -> int:
+    """The bases from number `at` on, with the first in the word's top four bits."""
+    return swap_bytes(load_word(packed, at >> 1)) << 4 * (at & 1)
+
+
+@inlined
+def first_bases(word: int, count: int) -> int:
+    """The word with all but its first `count` bases cleared. The count is at least 1."""
+    return word & (-1 << 64 - 4 * count)
