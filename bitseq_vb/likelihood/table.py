@@ -13,8 +13,7 @@ class LikelihoodTable:
     """A sparse matrix with a row for each class of alike fragments and a column per transcript.
 
     log p(fragment of row n | transcript m) = log_weights[n, m] − log_normalisers[m] + a constant
-    of the row. Rows are in a canonical order, and list their transcripts in ascending order. A row
-    may list no transcript, if only noise can explain it.
+    of the row. Rows are in a canonical order. One that only noise can explain lists no transcript.
     """
 
     row_edges: Ints

@@ -1,0 +1,1 @@
+"""Position, GC and end-sequence bias, as a product of small tables."""

@@ -1,0 +1,101 @@
+"""The first stage, whole: from alignment files to likelihoods."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from bitseq_vb.alignments.placements import COST_UNIT, Placed, Spool
+from bitseq_vb.alignments.reader import Sample, SampleReader
+from bitseq_vb.arrays import Ints, edges_of
+from bitseq_vb.likelihood.description import describe_library
+from bitseq_vb.likelihood.learning import learn_library
+from bitseq_vb.likelihood.library import Library
+from bitseq_vb.likelihood.library_type import choose_library_type
+from bitseq_vb.likelihood.merging import Fragments, RowMerger
+from bitseq_vb.likelihood.table import Likelihoods, LikelihoodTable, Transcripts
+from bitseq_vb.progress import Progress
+from bitseq_vb.reference.bases import NO_SEQUENCE
+from bitseq_vb.reference.fasta import read_fasta
+from bitseq_vb.reference.genes import genes_in_titles
+from bitseq_vb.runtime.ragged import take_rows
+from bitseq_vb.runtime.workers import Workers
+from bitseq_vb.settings import Reading
+
+BIN_WIDTH = 0.25
+
+
+def build_likelihoods(
+    sources: Sequence[str], fasta: Path, reading: Reading, workers: Workers, progress: Progress
+) -> Likelihoods:
+    progress.begin(f"Reading {fasta}")
+    with Spool(reading.temp_dir) as spool:
+        reader = SampleReader(
+            read_fasta(fasta, workers), spool, workers, reading.temp_dir, progress
+        )
+        sample = reader.read(sources)
+        kind = choose_library_type(reading.library, sample.tally["by_kinds"], sample.name)
+        progress.begin("Learning the library model")
+        library = learn_library(sample, kind, reading, workers)
+        progress.begin("Building the likelihood table")
+        table = _tabulate(sample, library, workers)
+
+    reference = sample.transcriptome
+    transcripts = Transcripts(
+        reference.names,
+        reference.sequences.lengths,
+        library.effective_lengths(np.exp(table.log_normalisers)),
+        genes_in_titles(reference.titles),
+        reference.fasta.sequence_hash,
+        reference.fasta.name_hash,
+    )
+    left_out = {
+        "unaligned": int(sample.tally["unaligned"]),
+        "qc_failed": int(sample.tally["qc_failed"]),
+        "discordant": int(sample.tally["discordant"]) + kind.discordant,
+        "wrong_strand": kind.wrong_strand,
+    }
+    lengths = library.lengths.probabilities if library.length_correction else np.zeros(0)
+    description = describe_library(sample, library, reading)
+    return Likelihoods(
+        table, transcripts, left_out, description, lengths, sample.warnings + kind.warnings
+    )
+
+
+def _tabulate(sample: Sample, library: Library, workers: Workers) -> LikelihoodTable:
+    merger = RowMerger(BIN_WIDTH)
+    first_twin = sample.transcriptome.first_twin
+    used = np.zeros(len(first_twin), np.bool_)
+
+    def add(placed: Placed) -> None:
+        transcripts = placed.placements["transcript"].copy()
+        used[transcripts] = True
+        sizes, noise_costs = placed.fragments["placements"], placed.fragments["noise_cost"]
+        log_weights = library.log_weights(placed.placements)
+        merger.add(
+            Fragments(sizes.astype(np.int64), transcripts, log_weights, noise_costs / -COST_UNIT)
+        )
+
+    for _ in sample.spool.map(add, workers):
+        pass
+    has_bases = (library.sequences.starts != NO_SEQUENCE) & (library.sequences.lengths > 0)
+    normalisers = library.normalisers(
+        np.flatnonzero(used), workers, np.flatnonzero(has_bases & ~used)
+    )
+    return _with_twins(merger.finish(np.log(normalisers[first_twin])), first_twin)
+
+
+def _with_twins(table: LikelihoodTable, first_twin: Ints) -> LikelihoodTable:
+    """Give every entry to all the transcripts of that sequence, whichever the aligner reported."""
+    twin_counts = np.bincount(first_twin, minlength=len(first_twin))
+    if twin_counts.max() == 1:
+        return table
+    twins = np.argsort(first_twin, kind="stable").astype(np.int32)
+    copies = twin_counts[table.transcripts]
+    return replace(
+        table,
+        row_edges=edges_of(copies)[table.row_edges],
+        transcripts=take_rows(twins, edges_of(twin_counts), table.transcripts.astype(np.int64)),
+        log_weights=np.repeat(table.log_weights, copies),
+    )

@@ -1,0 +1,104 @@
+"""Learning the library model from the sample itself."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bitseq_vb.alignments.placements import LONE
+from bitseq_vb.alignments.reader import Sample
+from bitseq_vb.arrays import Floats
+from bitseq_vb.likelihood.bias.cells import NO_BIAS
+from bitseq_vb.likelihood.bias.fitting import BiasFitter
+from bitseq_vb.likelihood.lengths import LENGTHS, FragmentLengths
+from bitseq_vb.likelihood.library import Library
+from bitseq_vb.likelihood.library_type import LibraryType
+from bitseq_vb.likelihood.training import Training
+from bitseq_vb.runtime.workers import Workers
+from bitseq_vb.settings import Reading
+
+LONG_READ = 400
+"""Single reads that average this many bases are taken to be whole molecules, not fragments."""
+PLACEMENTS_FOR_LENGTHS = 600_000
+PLACEMENTS_FOR_BIAS = 3_000_000
+BIAS_ROUNDS = 4
+EM_STEPS = 15
+SWEEPS = 3
+LEAST_EVIDENCE_OF_BIAS = 15.0
+_FEWEST_PAIRS = 20
+"""Fewer pairs than this, among single reads, do not set the fragment lengths."""
+
+
+def has_long_reads(sample: Sample, kind: LibraryType) -> bool:
+    lone_reads = kind.lone_reads + kind.wrong_strand
+    return not kind.paired and bool(sample.tally["lone_bases"] >= LONG_READ * lone_reads)
+
+
+def shows_lengths(kind: LibraryType) -> bool:
+    return kind.paired or kind.pairs >= _FEWEST_PAIRS
+
+
+def learn_library(sample: Sample, kind: LibraryType, reading: Reading, workers: Workers) -> Library:
+    library = Library(
+        sample.transcriptome.sequences,
+        kind,
+        FragmentLengths.normal(reading.fragment_mean, reading.fragment_sd),
+        reading.length_correction and not has_long_reads(sample, kind),
+    )
+    with_bias = reading.bias and library.length_correction
+    if not with_bias and not shows_lengths(kind):
+        return library
+
+    most = PLACEMENTS_FOR_BIAS if with_bias else PLACEMENTS_FOR_LENGTHS
+    training = Training(sample.spool, kind.kinds, most, workers)
+    counts: Floats = np.ones(len(library.sequences.lengths))
+    if shows_lengths(kind):
+        library, counts = _learn_lengths(library, training, counts, workers)
+    return _learn_bias(library, training, counts, workers) if with_bias else library
+
+
+def _learn_lengths(
+    library: Library, training: Training, counts: Floats, workers: Workers
+) -> tuple[Library, Floats]:
+    lengths = training.placements["length"].astype(np.int64)
+    is_pair = training.placements["kind"] >> 1 != LONE
+    if not is_pair.any():
+        return library, counts
+    # Start from each fragment's shortest placement, as introns only ever lengthen one.
+    starts = training.edges[:-1]
+    shortest = np.minimum.reduceat(lengths, starts)[is_pair[starts]]
+    observed: Floats = np.bincount(shortest, minlength=len(LENGTHS)).astype(np.float64)
+    library = replace(library, lengths=FragmentLengths.smoothed(observed))
+    for _ in range(2):
+        normalisers = library.normalisers(np.zeros(0, np.int64), workers)
+        counts = training.assign(library, normalisers, counts, steps=4)
+        observed = np.bincount(lengths, training.posterior * is_pair, len(LENGTHS))
+        exposure = library.lengths.exposure(counts, library.sequences.lengths)
+        library = replace(library, lengths=FragmentLengths.smoothed(observed, exposure))
+    return library, counts
+
+
+def _learn_bias(unbiased: Library, training: Training, counts: Floats, workers: Workers) -> Library:
+    """Alternate between assigning the fragments and refitting the tables."""
+    if not len(training.placements):
+        return unbiased
+    flat = NO_BIAS._replace(
+        paired=unbiased.kind.paired,
+        usual_length=max(1, round(unbiased.lengths.mean)),
+        forward_share=1 - float(training.placements["reverse"].mean()),
+    )
+    fitter = BiasFitter(flat, unbiased.lengths, unbiased.sequences, workers)
+    library = unbiased
+    normalisers = positions = unbiased.normalisers(np.zeros(0, np.int64), workers)
+    for _ in range(BIAS_ROUNDS):
+        counts = training.assign(library, normalisers, counts, EM_STEPS)
+        fitter.refit(training.placements, training.posterior, counts, SWEEPS)
+        if fitter.evidence < LEAST_EVIDENCE_OF_BIAS:
+            return unbiased
+        library = replace(library, bias=fitter.bias)
+        expressed = np.flatnonzero(counts >= 0.5)
+        normalisers = library.normalisers(expressed, workers)
+        log_ratios = np.log(normalisers / positions)[expressed]
+        mean_weight = float(np.exp(np.average(log_ratios, weights=np.sqrt(counts[expressed]))))
+        normalisers[counts < 0.5] *= mean_weight / library.mean_weight
+        library = replace(library, mean_weight=mean_weight)
+    return library
