@@ -12,7 +12,7 @@ from bitseq_vb.errors import InputError
 from bitseq_vb.version import __version__
 
 # Each is the function of that name in the module of that name.
-COMMANDS = ("quant", "compare", "likelihoods", "infer", "merge", "report", "cluster", "topics")
+COMMANDS = ("quant", "compare", "likelihoods", "infer", "cluster", "topics")
 
 
 class _Commands(click.Group):

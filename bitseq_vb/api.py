@@ -1,0 +1,164 @@
+"""What the command line does, for Python. Nothing here prints; bad input raises InputError."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from bitseq_vb.errors import InputError
+from bitseq_vb.likelihood.archive import read_archive, write_archive
+from bitseq_vb.likelihood.build import build_likelihoods
+from bitseq_vb.likelihood.table import Likelihoods
+from bitseq_vb.models.abundance.fit import components_for, fit_abundances
+from bitseq_vb.progress import SILENT, Progress
+from bitseq_vb.results.comparison import BASELINE, COMPARISON_TSV, Comparison
+from bitseq_vb.results.folder import write_result
+from bitseq_vb.results.quantification import Quantification
+from bitseq_vb.results.salmon import QUANT_SF
+from bitseq_vb.results.staging import staged_file, staged_folder
+from bitseq_vb.runtime.workers import Workers
+from bitseq_vb.settings import METHODS, Inference, Reading
+
+PathLike = str | os.PathLike[str]
+
+
+def quant(
+    alignments: PathLike | Sequence[PathLike],
+    transcripts: PathLike,
+    output: PathLike | None = None,
+    *,
+    reading: Reading = Reading(),
+    inference: Inference = Inference(),
+    gene_map: PathLike | None = None,
+    m_alphas: bool = False,
+    threads: int | None = None,
+    progress: Progress = SILENT,
+) -> Quantification:
+    """`likelihoods` and then `infer`. Writes the folder `output`, if one is given."""
+
+    def first_stage() -> Likelihoods:
+        return likelihoods(
+            alignments, transcripts, reading=reading, threads=threads, progress=progress
+        )
+
+    command = {"alignments": _sources(alignments), "transcripts": transcripts, **asdict(reading)}
+    return _infer(first_stage, command, output, inference, gene_map, m_alphas, threads, progress)
+
+
+def likelihoods(
+    alignments: PathLike | Sequence[PathLike],
+    transcripts: PathLike,
+    output: PathLike | None = None,
+    *,
+    reading: Reading = Reading(),
+    threads: int | None = None,
+    progress: Progress = SILENT,
+) -> Likelihoods:
+    """Read one sample's alignments. Saves them if `output` names a .npz, or a .prob."""
+    path = None if output is None else Path(output)
+    if path and path.suffix.lower() not in (".npz", ".prob"):
+        raise InputError(
+            path, "the name does not say which format to write", "End it in .npz or .prob"
+        )
+    with Workers(threads) as workers, staged_file(path) if path else nullcontext() as stage:
+        result = build_likelihoods(
+            _sources(alignments), Path(transcripts), reading, workers, progress
+        )
+        if stage:
+            progress.begin(f"Writing {path}")
+            write_archive(result, stage)
+    return result
+
+
+def load_likelihoods(
+    path: PathLike, transcript_info: PathLike | None = None, *, threads: int | None = None
+) -> Likelihoods:
+    """Open a .npz of ours, or a .prob with its .tr (by default, the one beside it)."""
+    return read_archive(Path(path))
+
+
+def infer(
+    table: Likelihoods | PathLike,
+    output: PathLike | None = None,
+    *,
+    transcript_info: PathLike | None = None,
+    inference: Inference = Inference(),
+    gene_map: PathLike | None = None,
+    m_alphas: bool = False,
+    threads: int | None = None,
+    progress: Progress = SILENT,
+) -> Quantification:
+    """Estimate abundances from likelihoods, or from a file of them."""
+
+    def first_stage() -> Likelihoods:
+        if isinstance(table, Likelihoods):
+            return table
+        progress.begin(f"Reading {table}")
+        return load_likelihoods(table, transcript_info, threads=threads)
+
+    saved = None if isinstance(table, Likelihoods) else table
+    command = {"likelihoods": saved, "transcript_info": transcript_info}
+    return _infer(first_stage, command, output, inference, gene_map, m_alphas, threads, progress)
+
+
+def compare(
+    table: Likelihoods,
+    output: PathLike | None = None,
+    *,
+    methods: Sequence[str] = METHODS,
+    inference: Inference = Inference(),
+    threads: int | None = None,
+    progress: Progress = SILENT,
+) -> Comparison:
+    """Run each method, and VBEM as the baseline, from the same start."""
+
+    def using(**changes: Any) -> Inference:
+        return replace(inference, optimiser=replace(inference.optimiser, **changes))
+
+    with Workers(threads) as workers, _stage(output, COMPARISON_TSV) as stage:
+        components, fits = components_for(table.table, inference), {}
+        for method in dict.fromkeys([BASELINE, *methods]):
+            progress.begin(f"Running {method}")
+            # A first step loads the compiled kernels, so that no method is charged for that.
+            fit_abundances(table.table, components, using(method=method, max_iterations=1), workers)
+            fits[method] = fit_abundances(table.table, components, using(method=method), workers)
+        comparison = Comparison(inference.prior, fits)
+        if stage:
+            comparison.write(stage)
+    return comparison
+
+
+def _infer(
+    first_stage: Callable[[], Likelihoods],
+    command: dict[str, Any],
+    output: PathLike | None,
+    inference: Inference,
+    gene_map: PathLike | None,
+    m_alphas: bool,
+    threads: int | None,
+    progress: Progress,
+) -> Quantification:
+    # The output folder is tried first, so that a mistake there shows before the long read.
+    with _stage(output, QUANT_SF) as stage, Workers(threads) as workers:
+        source = first_stage()
+        genes = source.transcripts.genes
+        progress.begin("Estimating abundances")
+        components = components_for(source.table, inference)
+        fit = fit_abundances(source.table, components, inference, workers)
+        result = Quantification(source, inference, fit, genes)
+        if stage:
+            progress.begin(f"Writing {output}")
+            command |= asdict(inference) | {"gene_map": gene_map, "threads": workers.threads}
+            write_result(result, stage, command, m_alphas, workers)
+    return result
+
+
+def _stage(output: PathLike | None, last: str) -> AbstractContextManager[Path | None]:
+    return nullcontext() if output is None else staged_folder(Path(output), last)
+
+
+def _sources(alignments: PathLike | Sequence[PathLike]) -> list[str]:
+    paths = [alignments] if isinstance(alignments, str | os.PathLike) else alignments
+    return [os.fspath(path) for path in paths]

@@ -1,0 +1,84 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import bitseq_vb
+from bitseq_vb.cli import options
+from bitseq_vb.cli.console import console
+from bitseq_vb.settings import METHODS
+
+if TYPE_CHECKING:
+    from bitseq_vb import Comparison
+
+
+def _methods(_context: click.Context, _option: click.Parameter, given: list[str]) -> list[str]:
+    methods = ",".join(given).lower().replace(",", " ").split()
+    if unknown := [method for method in methods if method not in METHODS]:
+        raise click.BadParameter(f"{unknown[0]!r} is not one of {', '.join(METHODS)}.")
+    return methods or list(METHODS)
+
+
+@click.command()
+@options.alignments
+@options.transcripts(required=False)
+@options.transcript_info
+@options.output_folder
+@options.threads
+@click.option(
+    "--method",
+    "--methods",
+    "methods",
+    multiple=True,
+    callback=_methods,
+    help=f"The methods to run beside vbem, separated by commas.  [default: {','.join(METHODS)}]",
+)
+@click.option(
+    "--whole-table",
+    is_flag=True,
+    help="Solve one problem, as the paper did, instead of one for each connected component.",
+)
+@options.reading
+@options.prior
+@options.stopping
+@options.stochastic
+@options.seed
+@options.quiet
+def compare(alignments: list[str], transcripts: Path | None, output: Path, **chosen: Any) -> None:
+    """Run several optimisers on one sample, with VBEM as the baseline.
+
+    Takes the alignments and FASTA that `quant` does, or one file saved by `likelihoods`.
+    """
+    reading = options.settings_from(bitseq_vb.Reading, chosen)
+    inference = options.settings_from(bitseq_vb.Inference, chosen)
+    saved = len(alignments) == 1 and alignments[0].lower().endswith((".npz", ".prob", ".prob.gz"))
+    threads = chosen["threads"]
+    with console(chosen["quiet"]) as screen:
+        if saved:
+            table = bitseq_vb.load_likelihoods(
+                alignments[0], chosen["transcript_info"], threads=threads
+            )
+        elif transcripts:
+            table = bitseq_vb.likelihoods(
+                alignments, transcripts, reading=reading, threads=threads, progress=screen
+            )
+        else:
+            raise click.UsageError("Alignments need their FASTA: give -t / --transcripts.")
+        comparison = bitseq_vb.compare(
+            table,
+            output,
+            methods=chosen["methods"],
+            inference=inference,
+            threads=threads,
+            progress=screen,
+        )
+        screen.note(_aligned(comparison))
+        screen.warn(table.warnings + comparison.warnings)
+
+
+def _aligned(comparison: "Comparison") -> str:
+    columns = [["method", *comparison.fits]]
+    for name, (values, decimals) in comparison.columns.items():
+        columns.append([name, *(f"{value:,.{decimals}f}" for value in values)])
+    padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
+    return "\n".join("  ".join(row) for row in zip(*padded, strict=True))

@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+import bitseq_vb
+from bitseq_vb.cli import options
+from bitseq_vb.cli.console import console
+from bitseq_vb.cli.summary import summarise
+
+
+@click.command()
+@options.alignments
+@options.transcripts(required=True)
+@options.output_folder
+@options.threads
+@options.reading
+@options.results
+@options.prior
+@options.method
+@options.stopping
+@options.stochastic
+@options.quiet
+def quant(alignments: list[str], transcripts: Path, output: Path, **chosen: Any) -> None:
+    """Estimate one sample's abundances from its alignments.
+
+    ALIGNMENTS are SAM, BAM or CRAM files against the transcripts, with their records in any order,
+    or - for standard input. Several files are the lanes of one sample.
+    """
+    reading = options.settings_from(bitseq_vb.Reading, chosen)
+    inference = options.settings_from(bitseq_vb.Inference, chosen)
+    with console(chosen["quiet"]) as screen:
+        result = bitseq_vb.quant(
+            alignments,
+            transcripts,
+            output,
+            reading=reading,
+            inference=inference,
+            gene_map=chosen["gene_map"],
+            m_alphas=chosen["m_alphas"],
+            threads=chosen["threads"],
+            progress=screen,
+        )
+        screen.note(summarise(result))
+        screen.warn(result.warnings)

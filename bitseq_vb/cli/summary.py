@@ -1,0 +1,45 @@
+"""The few lines that say what a run found."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bitseq_vb import Likelihoods, Quantification
+
+
+def summarise_library(likelihoods: "Likelihoods") -> list[str]:
+    library = likelihoods.library
+    if not library:
+        return []
+    origin = "detected" if library["detected"] else "declared"
+    lines = [f"Library:    {library['type']} ({origin}; {library['sense_share']:.1%} sense)"]
+    if lengths := library["fragment_length"]:
+        origin = (
+            "learned" if lengths["learned"] else "assumed; set --fragment-mean and --fragment-sd"
+        )
+        lines.append(f"Lengths:    mean {lengths['mean']:.0f}, SD {lengths['sd']:.0f} ({origin})")
+    else:
+        lines.append(f"Lengths:    {'long reads, so ' * library['long_reads']}no length correction")
+    if library["bias_sought"]:
+        lines.append(f"Bias:       {'corrected' if library['bias'] else 'none found'}")
+    return lines
+
+
+def summarise(result: "Quantification") -> str:
+    ledger, fit = result.ledger, result.fit
+    total, assigned = ledger.pop("total"), ledger.pop("assigned")
+    others = "".join(
+        f", {count:,.0f} {name.replace('_', ' ')}" for name, count in ledger.items() if round(count)
+    )
+    lines = [
+        f"Fragments:  {assigned:,.0f} of {total:,} assigned ({assigned / total:.1%}){others}",
+        *summarise_library(result.likelihoods),
+        f"Fit:        {result.inference.optimiser.method} "
+        f"{'stopped' if fit.unconverged else 'converged'} after {fit.iterations:,} iterations, "
+        f"bound {fit.bound:,.1f} nats",
+    ]
+    if known := sum(map(bool, result.genes)):
+        share = known / len(result.genes)
+        lines.append(
+            f"Genes:      known for {known:,} of {len(result.genes):,} transcripts ({share:.1%})"
+        )
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""BitSeq's model: each fragment comes from one transcript, with Dirichlet abundances."""

@@ -1,0 +1,133 @@
+"""Fitting the abundance model: the start, the warm-up, and the noise transcript's weight."""
+
+import math
+import time
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from bitseq_vb.arrays import Floats
+from bitseq_vb.inference.conjugate import Ascent, ascend
+from bitseq_vb.inference.special import log_gamma_and_digamma
+from bitseq_vb.likelihood.table import LikelihoodTable
+from bitseq_vb.models.abundance.bound import AbundanceModel
+from bitseq_vb.models.abundance.components import Components, split_components
+from bitseq_vb.runtime.workers import Workers
+from bitseq_vb.settings import Inference, Optimiser
+
+WARM_UP_PRIOR = 0.5
+"""Sparser priors have local optima, so their fits start from the fit under this one."""
+WARM_UP_TOLERANCE = 1e-3
+NOISE_PRIOR = 1.0
+
+
+@dataclass(frozen=True)
+class Fit:
+    counts: Floats
+    """The fragments expected from each transcript, without the prior."""
+    noise: float
+    bound: float
+    """The whole bound, in nats."""
+    iterations: int
+    """Of the slowest component, its warm-up included."""
+    passes: float
+    """Entries visited, over the entries in the table."""
+    components: int
+    unconverged: int
+    """Components that ran out of iterations."""
+    seconds: float
+    trace: list[tuple[float, float]] = field(repr=False)
+    """Seconds and bound after each sweep that follows the warm-up."""
+
+    @property
+    def warnings(self) -> list[str]:
+        if not self.unconverged:
+            return []
+        return [
+            f"NOT CONVERGED: {self.unconverged:,} of {self.components:,} components were still "
+            f"moving after {self.iterations:,} iterations, so their counts may be wrong. "
+            "Raise --max-iterations."
+        ]
+
+
+def components_for(table: LikelihoodTable, inference: Inference) -> Components:
+    # Under a sparse prior the equal split of identical transcripts is a saddle, not an optimum.
+    return split_components(table, inference.prior < WARM_UP_PRIOR, inference.whole_table)
+
+
+def fit_abundances(
+    table: LikelihoodTable, components: Components, inference: Inference, workers: Workers
+) -> Fit:
+    return _Fitting(table, components, workers).run(inference.prior, inference.optimiser)
+
+
+class _Fitting:
+    """Noise touches every component, so its weight is held while they climb, and then updated."""
+
+    def __init__(self, table: LikelihoodTable, components: Components, workers: Workers) -> None:
+        self._began = time.perf_counter()
+        self._table, self._components, self._workers = table, components, workers
+        only_noise = table.row_sizes == 0
+        self._certain_noise = self._noise = float(table.fragments[only_noise].sum())
+        certain = table.fragments[only_noise] * table.log_noise[only_noise].astype(np.float64)
+        self._log_scale = table.log_scale + float(certain.sum())
+        self._position = np.zeros(components.column_edges[-1])
+        self._iterations, self._passes = np.zeros((2, len(components.row_edges) - 1), np.int64)
+        self._trace: list[tuple[float, float]] = []
+
+    def run(self, prior: float, optimiser: Optimiser) -> Fit:
+        if prior < WARM_UP_PRIOR:
+            tolerance = max(optimiser.tolerance, WARM_UP_TOLERANCE)
+            # Half the iterations at most, so that the answer is always under the user's prior.
+            limit = max(1, optimiser.max_iterations // 2)
+            self._round(
+                WARM_UP_PRIOR, replace(optimiser, tolerance=tolerance, max_iterations=limit)
+            )
+            self._trace.clear()
+        while True:
+            ascent, counts, bound, noise_gain = self._round(prior, optimiser)
+            if noise_gain <= optimiser.tolerance or not ascent.converged.all():
+                break
+        entries = np.diff(self._components.rows.edges[self._components.row_edges])
+        return Fit(
+            self._components.share_out(counts),
+            self._noise,
+            bound,
+            int(self._iterations.max(initial=0)),
+            float((self._passes * entries).sum() / max(1, entries.sum())),
+            len(entries),
+            int((~ascent.converged).sum()),
+            time.perf_counter() - self._began,
+            self._trace,
+        )
+
+    def _round(self, prior: float, optimiser: Optimiser) -> tuple[Ascent, Floats, float, float]:
+        """Climb, then update noise. Returns the counts, the bound, and what the update gained."""
+        held = self._noise
+        noise_position = _digamma(NOISE_PRIOR + held)
+        model = AbundanceModel(self._components, prior, noise_position, self._workers)
+        total_prior = prior * self._table.transcript_count + NOISE_PRIOR
+        # lnΓ is convex, so its tangent at the held count keeps this a lower bound throughout.
+        rest = (
+            math.lgamma(NOISE_PRIOR + held)
+            - (held - self._certain_noise) * noise_position
+            + math.lgamma(total_prior)
+            - math.lgamma(total_prior + self._table.fragments.sum())
+            + self._log_scale
+        )
+
+        def observe(bound: float) -> None:
+            self._trace.append((time.perf_counter() - self._began, bound + rest))
+
+        ascent = ascend(model, self._position, optimiser, observe, self._iterations)
+        counts = model.count(ascent.position)
+        self._position, self._iterations = ascent.position, ascent.iterations
+        self._passes += ascent.passes + 1
+        self._noise = self._certain_noise + counts.noise
+        gain = math.lgamma(NOISE_PRIOR + self._noise) - math.lgamma(NOISE_PRIOR + held)
+        gain -= (self._noise - held) * noise_position
+        return ascent, counts.columns, float(ascent.bound.sum()) + rest + gain, gain
+
+
+def _digamma(x: float) -> float:
+    return log_gamma_and_digamma.py_func(x)[1]  # type: ignore[attr-defined]

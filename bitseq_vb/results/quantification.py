@@ -1,0 +1,64 @@
+"""One sample's estimates, and everything that is derived from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bitseq_vb.arrays import Floats
+from bitseq_vb.likelihood.table import Likelihoods
+from bitseq_vb.models.abundance.fit import Fit
+from bitseq_vb.settings import Inference
+
+COUNT_DECIMALS = 3
+
+
+@dataclass(frozen=True)
+class Quantification:
+    """Arrays and lists have an item for each transcript, in the order of the alignment header."""
+
+    likelihoods: Likelihoods
+    inference: Inference
+    fit: Fit
+    genes: list[str]
+    """Empty strings where the gene is not known."""
+
+    @property
+    def names(self) -> list[str]:
+        return self.likelihoods.transcripts.names
+
+    @property
+    def effective_lengths(self) -> Floats:
+        return self.likelihoods.transcripts.effective_lengths
+
+    @cached_property
+    def counts(self) -> Floats:
+        """Expected fragments, without the prior. Rounded, so that a count of 0 has a TPM of 0."""
+        return self.fit.counts.round(COUNT_DECIMALS)
+
+    @cached_property
+    def tpm(self) -> Floats:
+        rates = self.counts / self.effective_lengths
+        return rates * (1e6 / rates.sum()) if rates.any() else rates
+
+    @property
+    def posterior_mean(self) -> Floats:
+        """The mean of θ, each transcript's share of the fragments that are not noise."""
+        parameters = self.fit.counts + self.inference.prior
+        return parameters / parameters.sum()
+
+    @property
+    def ledger(self) -> dict[str, float]:
+        """Where every fragment went. The other entries add up to `total`."""
+        in_table = int(np.sum(self.likelihoods.table.fragments))
+        noise = round(self.fit.noise, COUNT_DECIMALS)
+        return {
+            "total": in_table + sum(self.likelihoods.left_out.values()),
+            **self.likelihoods.left_out,
+            "noise": noise,
+            "assigned": round(in_table - noise, COUNT_DECIMALS),
+        }
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.likelihoods.warnings + self.fit.warnings
