@@ -26,7 +26,7 @@ def maximise(
     if optimiser.method != "svi":
         return ascend(model, start, optimiser, observe, spent)
     finish = replace(optimiser, method="fr")
-    if spent is not None:
+    if spent is not None and spent.any():
         return ascend(model, start, finish, observe, spent)
     (last,) = deque(stochastic_steps(model, start, optimiser), maxlen=1)
     ascent = ascend(model, last.position, finish, observe)

@@ -45,7 +45,10 @@ class StochasticModel(Model, Protocol):
         """The number of observations that each row stands for."""
 
     def statistics(self, position: Floats, rows: Ints, counts: Floats) -> Floats:
-        """The expected sufficient statistics of `counts[i]` observations of each `rows[i]`."""
+        """The expected sufficient statistics of `counts[i]` observations of each `rows[i]`.
+
+        The rows are in ascending order, and may repeat.
+        """
 
     def target(self, statistics: Floats) -> Floats:
         """The expected natural parameter, were these the statistics of all the data."""

@@ -93,6 +93,20 @@ class AbundanceModel:
         weights = _weights(position)
         return weights * self._sum_over_rows(_covary, weights, vector)
 
+    @property
+    def row_counts(self) -> Floats:
+        return self.components.rows.fragments
+
+    def statistics(self, position: Floats, rows: Ints, counts: Floats) -> Floats:
+        batch = self.components.of_rows(rows, counts)
+        model = AbundanceModel(batch, self.prior, self.noise_position, self._workers, self._blocks)
+        return model.count(position).columns
+
+    def target(self, statistics: Floats) -> Floats:
+        terms, target = np.empty((2, len(statistics)))
+        _collapse(statistics, np.zeros_like(statistics), self.prior, terms, target)
+        return target
+
     def _sum_over_rows(self, sweep: Callable[..., None], weights: Floats, *more: Floats) -> Floats:
         sums, noise_weight = np.zeros(self._pieces.sum_edges[-1]), math.exp(self.noise_position)
 

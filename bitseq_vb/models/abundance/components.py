@@ -1,11 +1,11 @@
 """The likelihood table, split into connected components that can be solved apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from bitseq_vb.arrays import Floats, Ints, edges_of
+from bitseq_vb.arrays import Floats, Ints, edges_of, runs
 from bitseq_vb.likelihood.table import LikelihoodTable
 from bitseq_vb.runtime.bits import mix
 from bitseq_vb.runtime.jit import inlined, kernel
@@ -39,6 +39,16 @@ class Components:
         shares = np.zeros((*per_column.shape[:-1], len(self.column_of)))
         shares[..., listed] = per_column[..., columns] / np.bincount(columns)[columns]
         return shares
+
+    def of_rows(self, rows: Ints, fragments: Floats) -> "Components":
+        """The same components with only these rows, in ascending order, and new counts."""
+        edges, columns, likelihoods, noise, _ = self.rows
+        sizes = edges[rows + 1] - edges[rows]
+        entries = runs(edges[rows], sizes)
+        taken = Rows(
+            edges_of(sizes), columns[entries], likelihoods[entries], noise[rows], fragments
+        )
+        return replace(self, rows=taken, row_edges=np.searchsorted(rows, self.row_edges))
 
 
 def split_components(table: LikelihoodTable, merge_twins: bool, whole: bool = False) -> Components:

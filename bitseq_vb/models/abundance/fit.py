@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bitseq_vb.arrays import Floats
-from bitseq_vb.inference.conjugate import Ascent, ascend
+from bitseq_vb.inference.conjugate import Ascent
+from bitseq_vb.inference.maximise import maximise
 from bitseq_vb.inference.special import log_gamma_and_digamma
 from bitseq_vb.likelihood.table import LikelihoodTable
 from bitseq_vb.models.abundance.bound import AbundanceModel
@@ -119,7 +120,8 @@ class _Fitting:
         def observe(bound: float) -> None:
             self._trace.append((time.perf_counter() - self._began, bound + rest))
 
-        ascent = ascend(model, self._position, optimiser, observe, self._iterations)
+        # SVI draws minibatches only in the first round, whose prior switches no transcript off.
+        ascent = maximise(model, self._position, optimiser, observe, self._iterations)
         counts = model.count(ascent.position)
         self._position, self._iterations = ascent.position, ascent.iterations
         self._passes += ascent.passes + 1
