@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from bitseq_vb.matrices.defaults import MOST_GROUPS, MOST_RESTARTS
 from bitseq_vb.settings import LIBRARY_CODES, METHODS, Inference, Optimiser, Reading
 
 Settings = TypeVar("Settings", Optimiser, Inference, Reading)
@@ -159,3 +160,17 @@ results = _together(
     seed,
     _option("--m-alphas", is_flag=True, help="Also write BitSeq's quant.m_alphas."),
 )
+matrix = click.argument("matrix", type=INPUT_FILE)
+
+
+def groups(meaning: str) -> Decorator:
+    return _option("-k", "k", required=True, type=click.IntRange(1, MOST_GROUPS), help=meaning)
+
+
+def restarts(default: int) -> Decorator:
+    return _option(
+        "--restarts",
+        type=click.IntRange(1, MOST_RESTARTS),
+        default=default,
+        help="Start this many times, and keep the fit with the highest bound.",
+    )

@@ -1,0 +1,1 @@
+"""Finding structure in a matrix of genes by samples: clusters and topics."""

@@ -1,0 +1,116 @@
+"""Finding the separator, the header and the samples' columns in the first lines of a table."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from bitseq_vb.errors import InputError
+
+# Names and numbers can hold the later ones. R's write.table uses the space.
+_SEPARATORS = "\t;, "
+_NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
+MISSING = re.compile(r"|na|nan|n/a|#n/a|null|none|-|\?", re.IGNORECASE)
+# What featureCounts, biomaRt and spreadsheets put beside the samples.
+_ANNOTATION = re.compile(
+    r"chr|chrom|chromosome|start|end|strand|(gene|effective)?[ _.]?length|entrez\D*|total|sum",
+    re.IGNORECASE,
+)
+_NAME_COLUMN = re.compile(r"|\D*(gene|transcript|feature|name|symbol|id|word)\D*", re.IGNORECASE)
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class Layout(NamedTuple):
+    separator: str
+    header: Row
+    """With a cell for every column, even if R left out the first."""
+    names: int
+    samples: list[int]
+    ignored: list[int]
+
+
+def split(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    """The rows that are neither empty nor comments, without their trailing empty cells."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    for cells in reader:
+        while cells and not cells[-1].strip():
+            cells.pop()
+        if cells and not (cells[0].startswith("#") and len(cells) == 1):
+            yield Row(reader.line_num, cells)
+
+
+def find_layout(path: Path, lines: list[str]) -> Layout:
+    for separator in _SEPARATORS:
+        rows = list(split(lines, separator))
+        # Judged by the last rows, as a title may be longer than a small table.
+        widths = [len(row.cells) for row in rows[-3 if len(rows) < 20 else len(rows) // 2 :]]
+        if 2 * sum(width > 1 for width in widths) > len(widths):
+            break
+    else:
+        remedy = "Give names in the first column and a column per sample, with tabs or commas"
+        raise InputError(path, "this is not a table", remedy)
+    width = max(Counter(widths).items(), key=lambda seen: (seen[1], seen[0]))[0]
+    header, *body = _from_header(rows, width)
+    if not body:
+        raise InputError(path, "the table has no rows below its header", "Give a row per gene")
+    titles = [""] * (width - len(header.cells)) + [cell.strip() for cell in header.cells]
+    if _is_numeric(titles[-1]) and not _NAME_COLUMN.fullmatch(titles[0]):
+        raise InputError(
+            path,
+            f"line {header.line} looks like values, not a header",
+            "Begin with a line of sample names, whose first cell is 'gene'",
+        )
+
+    columns = [[row.cells[i] for row in body if i < len(row.cells)] for i in range(len(titles))]
+    text = [i for i, column in enumerate(columns) if _is_text(column)]
+    # R numbers the rows of a data frame that has no row names.
+    names = int(not titles[0] and 1 in text and 0 not in text)
+    others = range(names + 1, len(titles))
+    ignored = [i for i in others if i in text or _ANNOTATION.fullmatch(titles[i])]
+    samples = sorted(set(others) - set(ignored))
+    layout = Layout(separator, Row(header.line, titles), names, samples, ignored)
+    _check_samples(path, layout)
+    return layout
+
+
+def _from_header(rows: list[Row], width: int) -> list[Row]:
+    """Drop any title. R's header is one cell short, and so differs from one by what follows it."""
+    for index, row in enumerate(rows):
+        full = len(row.cells) >= width
+        following = rows[index + 1].cells if index + 1 < len(rows) else []
+        has_values = len(following) >= width and any(map(_is_numeric, following[1:]))
+        if full or (
+            len(row.cells) == width - 1 and has_values and not row.cells[0].startswith("#")
+        ):
+            return rows[index:]
+    return rows
+
+
+def _is_numeric(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.strip()))
+
+
+def _is_text(column: list[str]) -> bool:
+    """Whether a column is mostly words, as opposed to numbers with a few mistakes."""
+    present = [cell.strip() for cell in column if not MISSING.fullmatch(cell.strip())]
+    words = [cell for cell in present if re.search(r"[^\W\d]", cell) and not _is_numeric(cell)]
+    return 2 * len(words) > len(present)
+
+
+def _check_samples(path: Path, layout: Layout) -> None:
+    if not layout.samples:
+        raise InputError(path, "no column holds a sample's numbers", "Give a column per sample")
+    seen = set()
+    for column in layout.samples:
+        name = layout.header.cells[column]
+        if not name or name in seen:
+            fault = f"repeats the name {name!r}" if name else "has no name"
+            cause = f"line {layout.header.line}: column {column + 1} {fault}"
+            raise InputError(path, cause, "Give each sample a name of its own")
+        seen.add(name)
