@@ -23,7 +23,9 @@ from bitseq_vb.runtime.ragged import take_rows
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import Reading
 
-BIN_WIDTH = 0.25
+BIN_WIDTH = 0.5
+"""In nats. Bins ten times finer double the rows and change accuracy in the fifth digit."""
+LENGTH_QUANTILES = 8
 
 
 def build_likelihoods(
@@ -80,9 +82,8 @@ def _tabulate(sample: Sample, library: Library, workers: Workers) -> LikelihoodT
     for _ in sample.spool.map(add, workers):
         pass
     has_bases = (library.sequences.starts != NO_SEQUENCE) & (library.sequences.lengths > 0)
-    normalisers = library.normalisers(
-        np.flatnonzero(used), workers, np.flatnonzero(has_bases & ~used)
-    )
+    # The lengths of transcripts that no fragment lists cannot move any count.
+    normalisers = library.normalisers(np.where(used, LENGTH_QUANTILES, 2 * has_bases), workers)
     return _with_twins(merger.finish(np.log(normalisers[first_twin])), first_twin)
 
 

@@ -20,10 +20,12 @@ LONG_READ = 400
 """Single reads that average this many bases are taken to be whole molecules, not fragments."""
 PLACEMENTS_FOR_LENGTHS = 600_000
 PLACEMENTS_FOR_BIAS = 3_000_000
-BIAS_ROUNDS = 4
+MOST_BIAS_ROUNDS = 6
+SETTLED = 0.01
+"""Rounds stop when the evidence for bias changes by less than this share."""
 EM_STEPS = 15
 SWEEPS = 3
-LEAST_EVIDENCE_OF_BIAS = 15.0
+TRAINING_QUANTILES = 4
 _FEWEST_PAIRS = 20
 """Fewer pairs than this, among single reads, do not set the fragment lengths."""
 
@@ -52,13 +54,11 @@ def learn_library(sample: Sample, kind: LibraryType, reading: Reading, workers: 
     training = Training(sample.spool, kind.kinds, most, workers)
     counts: Floats = np.ones(len(library.sequences.lengths))
     if shows_lengths(kind):
-        library, counts = _learn_lengths(library, training, counts, workers)
+        library, counts = _learn_lengths(library, training, counts)
     return _learn_bias(library, training, counts, workers) if with_bias else library
 
 
-def _learn_lengths(
-    library: Library, training: Training, counts: Floats, workers: Workers
-) -> tuple[Library, Floats]:
+def _learn_lengths(library: Library, training: Training, counts: Floats) -> tuple[Library, Floats]:
     lengths = training.placements["length"].astype(np.int64)
     is_pair = training.placements["kind"] >> 1 != LONE
     if not is_pair.any():
@@ -69,8 +69,7 @@ def _learn_lengths(
     observed: Floats = np.bincount(shortest, minlength=len(LENGTHS)).astype(np.float64)
     library = replace(library, lengths=FragmentLengths.smoothed(observed))
     for _ in range(2):
-        normalisers = library.normalisers(np.zeros(0, np.int64), workers)
-        counts = training.assign(library, normalisers, counts, steps=4)
+        counts = training.assign(library, library.positions, counts, steps=4)
         observed = np.bincount(lengths, training.posterior * is_pair, len(LENGTHS))
         exposure = library.lengths.exposure(counts, library.sequences.lengths)
         library = replace(library, lengths=FragmentLengths.smoothed(observed, exposure))
@@ -88,17 +87,15 @@ def _learn_bias(unbiased: Library, training: Training, counts: Floats, workers: 
     )
     fitter = BiasFitter(flat, unbiased.lengths, unbiased.sequences, workers)
     library = unbiased
-    normalisers = positions = unbiased.normalisers(np.zeros(0, np.int64), workers)
-    for _ in range(BIAS_ROUNDS):
+    for _ in range(MOST_BIAS_ROUNDS):
+        earlier_evidence = fitter.evidence
+        # The lengths of transcripts with only a fragment or two can hardly move any.
+        normalisers = library.normalisers(TRAINING_QUANTILES * (counts >= 2), workers)
         counts = training.assign(library, normalisers, counts, EM_STEPS)
         fitter.refit(training.placements, training.posterior, counts, SWEEPS)
-        if fitter.evidence < LEAST_EVIDENCE_OF_BIAS:
+        if not fitter.found_bias:
             return unbiased
         library = replace(library, bias=fitter.bias)
-        expressed = np.flatnonzero(counts >= 0.5)
-        normalisers = library.normalisers(expressed, workers)
-        log_ratios = np.log(normalisers / positions)[expressed]
-        mean_weight = float(np.exp(np.average(log_ratios, weights=np.sqrt(counts[expressed]))))
-        normalisers[counts < 0.5] *= mean_weight / library.mean_weight
-        library = replace(library, mean_weight=mean_weight)
+        if abs(fitter.evidence / max(earlier_evidence, 1) - 1) < SETTLED:
+            break
     return library

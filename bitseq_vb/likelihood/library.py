@@ -9,7 +9,8 @@ import numpy as np
 from bitseq_vb.alignments.placements import COST_UNIT, LONE
 from bitseq_vb.arrays import Floats, Ints, Records
 from bitseq_vb.likelihood.bias.cells import NO_BIAS, TABLES, Bias, find_cells, prefetch_bases
-from bitseq_vb.likelihood.bias.normalisers import LENGTH_QUANTILES, mean_weights
+from bitseq_vb.likelihood.bias.normalisers import mean_weights
+from bitseq_vb.likelihood.bias.peaks import peak_weights
 from bitseq_vb.likelihood.lengths import FragmentLengths
 from bitseq_vb.likelihood.library_type import LibraryType
 from bitseq_vb.reference.bases import Sequences
@@ -35,8 +36,6 @@ class Library:
     lengths: FragmentLengths
     length_correction: bool
     bias: Bias = NO_BIAS
-    mean_weight: float = 1.0
-    """The bias weight of a typical place in this sample's transcripts."""
 
     @property
     def has_bias(self) -> bool:
@@ -50,28 +49,38 @@ class Library:
         )
         return result
 
-    def normalisers(self, exact: Ints, workers: Workers, rough: Ints | None = None) -> Floats:
+    def normalisers(self, quantiles: Ints, workers: Workers) -> Floats:
         """Σ f(length) · bias over all the places in each transcript.
 
-        Bias is summed in full for the `exact` transcripts, at two lengths for the `rough` ones,
-        and taken as typical for the rest.
+        Bias is summed over every start, at each transcript's number of `quantiles` of the fragment
+        length. Where that is 0, the transcript takes the median weight of the others.
         """
-        if not self.length_correction:
-            return np.ones(len(self.sequences.lengths))
-        weights = np.full(len(self.sequences.lengths), self.mean_weight)
-        for transcripts, quantiles in ((exact, LENGTH_QUANTILES), (rough, 2)):
-            if self.has_bias and transcripts is not None:
-                weights[transcripts] = mean_weights(
-                    self.bias, self.lengths, self.sequences, transcripts, workers, quantiles
-                )
-        return weights * self.lengths.positions(self.sequences.lengths)
+        if not self.has_bias or not quantiles.any():
+            return self.positions
+        summed = np.flatnonzero(quantiles)
+        weights = mean_weights(self.bias, self.lengths, self.sequences, summed, quantiles, workers)
+        normalisers = self.positions * np.median(weights / self._peaks[summed]) * self._peaks
+        normalisers[summed] = self.positions[summed] * weights
+        return normalisers
 
     def effective_lengths(self, normalisers: Floats) -> Floats:
+        """As reported: with the bias weights scaled so that the median transcript's is 1."""
         if not self.length_correction:
             return np.full(len(normalisers), UNCORRECTED_LENGTH)
-        return self.lengths.effective_lengths(
-            normalisers / self.mean_weight, self.sequences.lengths
-        )
+        if self.has_bias:
+            normalisers = normalisers / self._peaks
+            normalisers /= np.median(normalisers / self.positions)
+        return self.lengths.effective_lengths(normalisers, self.sequences.lengths)
+
+    @cached_property
+    def positions(self) -> Floats:
+        """The normalisers without bias."""
+        lengths = self.sequences.lengths
+        return self.lengths.positions(lengths) if self.length_correction else np.ones(len(lengths))
+
+    @cached_property
+    def _peaks(self) -> Floats:
+        return peak_weights(self.bias, self.sequences.lengths)
 
     @cached_property
     def _logs(self) -> _Logs:

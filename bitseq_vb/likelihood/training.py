@@ -65,8 +65,8 @@ class Training:
             lambda part: _scale(part, library.log_weights(part.placements)), self._parts
         )
         for _ in range(steps):
-            # The floor lets a transcript come back that an earlier model had ruled out.
-            rates = ((counts + 1e-3) / normalisers).astype(np.float32)
+            # Much as a sparse prior would, but a transcript that was ruled out can come back.
+            rates = ((np.maximum(counts - 0.4, 0) + 0.02) / normalisers).astype(np.float32)
 
             def share_out(part: _Part, rates: Floats = rates) -> Floats:
                 shares = np.zeros(len(rates))

@@ -33,6 +33,10 @@ from bitseq_vb.runtime.workers import Workers
 
 LARGEST_SAY = 0.002
 """No transcript weighs more than this share of the sample, so that its quirks are not learned."""
+LEAST_EVIDENCE = 15.0
+"""Nats by which the tables, together, must beat having none."""
+LEAST_BIAS = 0.04
+"""The SD of the log weights must be about this large. Less can come of rough assignment alone."""
 _CHANCE_PER_FRAGMENT = 3
 _FEWEST_BY_CHANCE, _MOST_BY_CHANCE = 100_000, 1_500_000
 _PARTS = 4
@@ -57,12 +61,17 @@ class BiasFitter:
     ) -> None:
         self.bias = flat._replace(log_weights=np.zeros(CELLS, np.float32))
         self._lengths, self._sequences, self._workers = lengths, sequences, workers
+        self._worth = 0.0  # The unweighted fragments that would tell as much as ours do.
         self._tables = {number: Table(number) for number in _tables_to_fit(flat.paired)}
 
     @property
     def evidence(self) -> float:
         """Roughly the nats by which the tables beat having none."""
         return sum(table.evidence for table in self._tables.values())
+
+    @property
+    def found_bias(self) -> bool:
+        return self.evidence >= LEAST_EVIDENCE + LEAST_BIAS**2 / 2 * self._worth
 
     def refit(self, placements: Records, posterior: Floats, counts: Floats, sweeps: int) -> None:
         """Refit each table in turn, given each placement's share of its fragment."""
@@ -76,6 +85,7 @@ class BiasFitter:
         dispersion = (say * weighted).sum() / weighted.sum()
         chance = self._spread_by_chance(weighted, weighted.sum() / dispersion)
         dispersion += weighted.sum() / len(chance.weights)
+        self._worth = weighted.sum() / dispersion
 
         log_weights = self.bias.log_weights.astype(np.float64)
         factors, changed = np.ones(CELLS, np.float32), 0

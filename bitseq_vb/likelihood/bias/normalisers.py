@@ -37,7 +37,6 @@ from bitseq_vb.runtime.bits import widen
 from bitseq_vb.runtime.jit import inlined, summing_kernel
 from bitseq_vb.runtime.workers import Workers
 
-LENGTH_QUANTILES = 8
 _BASES_PER_JOB = 1 << 20
 _MARGIN = 12
 """Hexamers begin up to this far outside the transcript."""
@@ -57,8 +56,8 @@ def mean_weights(
     lengths: FragmentLengths,
     sequences: Sequences,
     transcripts: Ints,
+    quantiles: Ints,
     workers: Workers,
-    quantiles: int = LENGTH_QUANTILES,
 ) -> Floats:
     """One for each of `transcripts`, which must have sequences."""
     weights, cumulative = np.exp(bias.log_weights), lengths.cumulative
@@ -86,7 +85,7 @@ def _average(
     bias: Bias,
     weights: Floats,
     cumulative: Floats,
-    quantiles: int,
+    quantiles: Ints,
     sequences: Sequences,
     transcripts: Ints,
     profile: _Profile,
@@ -99,7 +98,9 @@ def _average(
         for end in (LEFT, RIGHT):
             _weigh_end(weights, end, length, profile)
         if bias.paired:
-            means[index] = _over_pairs(gc_weights, cumulative, quantiles, length, profile)
+            means[index] = _over_pairs(
+                gc_weights, cumulative, quantiles[transcript], length, profile
+            )
         else:
             means[index] = _over_single_reads(gc_weights, cumulative, bias, length, profile)
 
