@@ -11,6 +11,7 @@ import click
 from benchmarks.accuracy import accuracy_table, interval_table
 from benchmarks.agreement import airway_tables, alignment_table
 from benchmarks.references import from_annotation, from_fasta
+from benchmarks.same_prob import same_prob_table
 from benchmarks.samples import rsem_sample, simulated_sample
 from benchmarks.simulator.bias import BIASES, LONGEST_FRAGMENT
 from benchmarks.simulator.library import FORWARD_SHARES, Library
@@ -169,3 +170,12 @@ def agreement(
     """Print gene-level agreement between tools on any file of alignments."""
     tools = choose_tools(tool_names or REAL_DATA_TOOLS, our_options)
     click.echo(alignment_table(workspace, *files, tools, rerun_peers))
+
+
+@main.command("same-prob")
+@click.argument("name")
+@click.argument("files", type=(FILE, FILE), metavar="ALIGNMENTS FASTA")
+@click.pass_obj
+def same_prob(workspace: Workspace, name: str, files: tuple[Path, Path]) -> None:
+    """Print our counts, bound and time beside BitSeq's, on the .prob that it writes."""
+    click.echo(same_prob_table(workspace, name, *files))

@@ -7,18 +7,19 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from bitseq_vb.errors import InputError
-from bitseq_vb.likelihood.archive import read_archive, write_archive
 from bitseq_vb.likelihood.build import build_likelihoods
 from bitseq_vb.likelihood.table import Likelihoods
 from bitseq_vb.models.abundance.fit import components_for, fit_abundances
+from bitseq_vb.models.abundance.gibbs import sample_counts
 from bitseq_vb.progress import SILENT, Progress
+from bitseq_vb.reference.gene_map import read_gene_map
 from bitseq_vb.results.comparison import BASELINE, COMPARISON_TSV, Comparison
-from bitseq_vb.results.folder import write_result
+from bitseq_vb.results.folder import sample_name, write_result
 from bitseq_vb.results.quantification import Quantification
 from bitseq_vb.results.salmon import QUANT_SF
-from bitseq_vb.results.staging import staged_file, staged_folder
+from bitseq_vb.results.staging import staged_folder
 from bitseq_vb.runtime.workers import Workers
+from bitseq_vb.saved import read_saved, saving
 from bitseq_vb.settings import METHODS, Inference, Reading
 
 PathLike = str | os.PathLike[str]
@@ -57,18 +58,14 @@ def likelihoods(
     progress: Progress = SILENT,
 ) -> Likelihoods:
     """Read one sample's alignments. Saves them if `output` names a .npz, or a .prob."""
-    path = None if output is None else Path(output)
-    if path and path.suffix.lower() not in (".npz", ".prob"):
-        raise InputError(
-            path, "the name does not say which format to write", "End it in .npz or .prob"
-        )
-    with Workers(threads) as workers, staged_file(path) if path else nullcontext() as stage:
+    destination = nullcontext() if output is None else saving(Path(output))
+    with Workers(threads) as workers, destination as save:
         result = build_likelihoods(
             _sources(alignments), Path(transcripts), reading, workers, progress
         )
-        if stage:
-            progress.begin(f"Writing {path}")
-            write_archive(result, stage)
+        if save:
+            progress.begin(f"Writing {output}")
+            save(result)
     return result
 
 
@@ -76,7 +73,8 @@ def load_likelihoods(
     path: PathLike, transcript_info: PathLike | None = None, *, threads: int | None = None
 ) -> Likelihoods:
     """Open a .npz of ours, or a .prob with its .tr (by default, the one beside it)."""
-    return read_archive(Path(path))
+    with Workers(threads) as workers:
+        return read_saved(Path(path), Path(transcript_info) if transcript_info else None, workers)
 
 
 def infer(
@@ -140,18 +138,29 @@ def _infer(
     threads: int | None,
     progress: Progress,
 ) -> Quantification:
-    # The output folder is tried first, so that a mistake there shows before the long read.
+    # The output folder and the gene map come first, so that a mistake shows before the long read.
     with _stage(output, QUANT_SF) as stage, Workers(threads) as workers:
+        annotation = None
+        if gene_map is not None:
+            progress.begin(f"Reading {gene_map}")
+            annotation = read_gene_map(Path(gene_map))
         source = first_stage()
         genes = source.transcripts.genes
+        if annotation:
+            genes, doubts = annotation.genes_of(source.transcripts.names)
+            source = replace(source, warnings=source.warnings + doubts)
         progress.begin("Estimating abundances")
         components = components_for(source.table, inference)
         fit = fit_abundances(source.table, components, inference, workers)
-        result = Quantification(source, inference, fit, genes)
-        if stage:
+        samples = None
+        if inference.samples:
+            progress.begin(f"Drawing {inference.samples:,} samples")
+            samples = sample_counts(source.table, fit, inference, workers)
+        result = Quantification(source, inference, fit, genes, samples)
+        if stage and output is not None:
             progress.begin(f"Writing {output}")
             command |= asdict(inference) | {"gene_map": gene_map, "threads": workers.threads}
-            write_result(result, stage, command, m_alphas, workers)
+            write_result(result, stage, sample_name(output), command, m_alphas, workers)
     return result
 
 

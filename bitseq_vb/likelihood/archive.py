@@ -3,10 +3,14 @@
 import json
 import zipfile
 import zlib
+from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
+from tokenize import TokenError
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bitseq_vb.errors import InputError
 from bitseq_vb.likelihood.table import Likelihoods, LikelihoodTable, Transcripts
@@ -20,6 +24,12 @@ _TABLE_TYPES = {
     "fragments": np.int64,
     "log_normalisers": np.float64,
 }
+# What zipfile, NumPy and json raise on damaged data. RuntimeError is for an unknown compression.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, TokenError),
+    *(EOFError, KeyError, RuntimeError, SyntaxError, TypeError, ValueError),
+)
+_WRITE_AGAIN = "Write it again with `bitseq-vb likelihoods`"
 
 
 def write_archive(likelihoods: Likelihoods, path: Path) -> None:
@@ -47,58 +57,84 @@ def write_archive(likelihoods: Likelihoods, path: Path) -> None:
 
 def read_archive(path: Path) -> Likelihoods:
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-            if arrays["format_version"] != FORMAT_VERSION:
-                cause = (
-                    f"its format, version {arrays['format_version']}, is newer than this program"
-                )
-                raise InputError(path, cause, "Upgrade bitseq-vb")
-            about = json.loads(arrays["about"].tobytes())
-            table = LikelihoodTable(
-                log_scale=float(arrays["log_scale"]),
-                **{
-                    name: arrays[name].astype(kind, casting="equiv", copy=False)
-                    for name, kind in _TABLE_TYPES.items()
-                },
-            )
-            transcripts = Transcripts(
-                about["names"],
-                arrays["lengths"],
-                arrays["effective_lengths"],
-                about["genes"],
-                about["sequence_hash"],
-                about["name_hash"],
-            )
-            _check(table, transcripts)
-            rest = (
-                about["left_out"],
-                about["library"],
-                arrays["fragment_lengths"],
-                about["warnings"],
-            )
-            return Likelihoods(table, transcripts, *rest)
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            _check_version(path, arrays)
+            likelihoods = _unpack(arrays)
+        _check_arrays(likelihoods)
+        return likelihoods
+    except _DAMAGE as error:
         cause = f"this is not a whole likelihood file of ours ({error})"
-        raise InputError(path, cause, "Write it again with `bitseq-vb likelihoods`") from error
+        raise InputError(path, cause, _WRITE_AGAIN) from error
 
 
-def _check(table: LikelihoodTable, transcripts: Transcripts) -> None:
+def _check_version(path: Path, arrays: Mapping[str, Any]) -> None:
+    if "format_version" not in arrays:
+        raise InputError(path, "this .npz was not written by bitseq-vb", _WRITE_AGAIN)
+    if (version := int(_array(arrays, "format_version", np.int64, 0))) != FORMAT_VERSION:
+        cause = f"its format is version {version}, and this program reads {FORMAT_VERSION}"
+        raise InputError(path, cause, "Upgrade bitseq-vb, or write the file again")
+
+
+def _unpack(arrays: Mapping[str, Any]) -> Likelihoods:
+    about = json.loads(_array(arrays, "about", np.uint8).tobytes())
+    _check_about(about)
+    table = LikelihoodTable(
+        log_scale=float(_array(arrays, "log_scale", np.float64, 0)),
+        **{name: _array(arrays, name, kind) for name, kind in _TABLE_TYPES.items()},
+    )
+    transcripts = Transcripts(
+        about["names"],
+        _array(arrays, "lengths", np.int64),
+        _array(arrays, "effective_lengths", np.float64),
+        about["genes"],
+        about["sequence_hash"],
+        about["name_hash"],
+    )
+    lengths = _array(arrays, "fragment_lengths", np.float64)
+    return Likelihoods(
+        table, transcripts, about["left_out"], about["library"], lengths, about["warnings"]
+    )
+
+
+def _array(arrays: Mapping[str, Any], name: str, kind: type, dimensions: int = 1) -> NDArray[Any]:
+    array = np.asarray(arrays[name])
+    if array.ndim != dimensions or not np.can_cast(array.dtype, kind):
+        raise ValueError(f"{name} has the wrong shape or type")
+    return array.astype(kind, copy=False)
+
+
+def _check_about(about: Any) -> None:
+    texts = about["names"], about["genes"], about["warnings"]
+    fits = (
+        all(isinstance(cells, list) for cells in texts)
+        and not any(mark in "".join(about["names"] + about["genes"]) for mark in "\t\n")
+        and all(isinstance(count, int) and count >= 0 for count in dict.values(about["left_out"]))
+        and isinstance(about["library"], dict)
+    )
+    if not fits:
+        raise ValueError("its description is malformed")
+
+
+def _check_arrays(likelihoods: Likelihoods) -> None:
     """Kernels trust their arrays, so a stored table must earn it."""
+    table, transcripts = likelihoods.table, likelihoods.transcripts
     rows, entries, count = len(table.fragments), len(table.transcripts), len(transcripts.names)
     per_transcript = table.log_normalisers, transcripts.lengths, transcripts.effective_lengths
     fits = (
-        table.row_edges.shape == (rows + 1,)
-        and table.fragments.shape == table.log_noise.shape == (rows,)
-        and table.transcripts.shape == table.log_weights.shape == (entries,)
-        and all(array.shape == (count,) == (len(transcripts.genes),) for array in per_transcript)
+        0 < rows == len(table.row_edges) - 1 == len(table.log_noise)
+        and len(table.log_weights) == entries
+        and all(len(array) == count > 0 for array in (*per_transcript, transcripts.genes))
         and table.row_edges[[0, -1]].tolist() == [0, entries]
-        and table.row_sizes.min() >= 0
+        and np.all(table.row_edges[:-1] <= table.row_edges[1:])
         and table.fragments.min() > 0
         and np.all((table.transcripts >= 0) & (table.transcripts < count))
         and np.all((table.log_weights <= 0) & (table.log_weights > -50))
         and np.all(table.log_noise <= 0)
+        and np.all(np.isfinite(table.log_noise[table.row_sizes == 0]))
         and np.all(np.abs(table.log_normalisers) < 50)
-        and np.all(transcripts.effective_lengths > 0)
+        and np.isfinite(table.log_scale)
+        and np.all(transcripts.lengths >= 0)
+        and np.all((transcripts.effective_lengths > 0) & (transcripts.effective_lengths < np.inf))
     )
     if not fits:
         raise ValueError("its arrays do not fit together")

@@ -1,16 +1,13 @@
 """Finding the separator, the header and the samples' columns in the first lines of a table."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from bitseq_vb.errors import InputError
+from bitseq_vb.runtime.delimited import SEPARATORS, Row, split
 
-# Names and numbers can hold the later ones. R's write.table uses the space.
-_SEPARATORS = "\t;, "
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 MISSING = re.compile(r"|na|nan|n/a|#n/a|null|none|-|\?", re.IGNORECASE)
 # What featureCounts, biomaRt and spreadsheets put beside the samples.
@@ -19,11 +16,6 @@ _ANNOTATION = re.compile(
     re.IGNORECASE,
 )
 _NAME_COLUMN = re.compile(r"|\D*(gene|transcript|feature|name|symbol|id|word)\D*", re.IGNORECASE)
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
 
 
 class Layout(NamedTuple):
@@ -35,18 +27,8 @@ class Layout(NamedTuple):
     ignored: list[int]
 
 
-def split(lines: Iterable[str], separator: str) -> Iterator[Row]:
-    """The rows that are neither empty nor comments, without their trailing empty cells."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    for cells in reader:
-        while cells and not cells[-1].strip():
-            cells.pop()
-        if cells and not (cells[0].startswith("#") and len(cells) == 1):
-            yield Row(reader.line_num, cells)
-
-
 def find_layout(path: Path, lines: list[str]) -> Layout:
-    for separator in _SEPARATORS:
+    for separator in SEPARATORS:
         rows = list(split(lines, separator))
         # Judged by the last rows, as a title may be longer than a small table.
         widths = [len(row.cells) for row in rows[-3 if len(rows) < 20 else len(rows) // 2 :]]

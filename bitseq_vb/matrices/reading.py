@@ -1,23 +1,19 @@
 """Reading a matrix as `merge`, R, featureCounts or a spreadsheet saves it."""
 
-import csv
-import io
 import math
 import re
 from collections.abc import Iterable
-from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from bitseq_vb.arrays import Floats
 from bitseq_vb.errors import InputError
-from bitseq_vb.matrices.layout import MISSING, Layout, Row, find_layout, split
+from bitseq_vb.matrices.layout import MISSING, Layout, find_layout
 from bitseq_vb.matrices.matrix import Matrix
-from bitseq_vb.runtime.files import open_bytes
+from bitseq_vb.runtime.delimited import Row, open_text, split
 
 LARGEST_VALUE = 1e15
-_LINES_FOR_LAYOUT = 200
 # The tallies of HTSeq, STAR and spreadsheets.
 _TALLY = re.compile(
     r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|(grand )?totals?:?|sum", re.IGNORECASE
@@ -28,18 +24,9 @@ _COULD_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 def read_matrix(path: str | Path) -> Matrix:
     """Read a table with a header of sample names, and a name at the start of each row."""
     path = Path(path)
-    with (
-        open_bytes(path) as file,
-        io.TextIOWrapper(file, "utf-8-sig", errors="replace", newline="") as lines,
-    ):
-        opening = list(islice(lines, _LINES_FOR_LAYOUT))
-        if any("\0" in line for line in opening):
-            raise InputError(path, "this is not UTF-8 text", "Save it as 'CSV UTF-8'")
-        try:
-            layout = find_layout(path, opening)
-            return _read_body(path, layout, split(chain(opening, lines), layout.separator))
-        except csv.Error as error:
-            raise InputError(path, str(error), "Look for an unclosed quotation mark") from error
+    with open_text(path) as text:
+        layout = find_layout(path, text.opening)
+        return _read_body(path, layout, split(text.lines, layout.separator))
 
 
 def _read_body(path: Path, layout: Layout, rows: Iterable[Row]) -> Matrix:

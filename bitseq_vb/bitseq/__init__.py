@@ -1,0 +1,1 @@
+"""BitSeq's .prob and .tr files."""
