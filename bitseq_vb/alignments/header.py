@@ -20,6 +20,7 @@ ALIGN_FIRST = "Align the reads to the transcripts first, for example with `bowti
 ALIGN_TO_TRANSCRIPTS = (
     "Align to the transcripts, or use the file that STAR writes with --quantMode TranscriptomeSAM"
 )
+RENAME_TRANSCRIPTS = "Mend the annotation or FASTA, and align again"
 
 _INTEGER = struct.Struct("<I")
 _LONGEST_NAME = 1 << 16
@@ -37,7 +38,7 @@ class Header:
             raise InputError(source, "the header lists no transcripts (no @SQ lines)", ALIGN_FIRST)
         if twice := repeated(self.names):
             cause = f"the header has {len(twice):,} repeated names, such as {twice[0]!r}"
-            raise InputError(source, cause, "Mend the annotation or FASTA, and align again")
+            raise InputError(source, cause, RENAME_TRANSCRIPTS)
         longest = int(self.lengths.argmax())
         if self.lengths[longest] > LONGEST_TRANSCRIPT:
             cause = (

@@ -1,20 +1,20 @@
 """Reading all of a sample's alignment files into a spool."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from bitseq_vb.alignments.alternatives import index_names
-from bitseq_vb.alignments.batches import cut_batches
+from bitseq_vb.alignments.batches import Batch, cut_batches
 from bitseq_vb.alignments.checks import check_early, check_sample
 from bitseq_vb.alignments.fragments import TALLY, Scored, Scorer
 from bitseq_vb.alignments.header import Header
 from bitseq_vb.alignments.hits import TARGET, Targets
 from bitseq_vb.alignments.placements import Spool
 from bitseq_vb.alignments.regroup import Disorder, SeenNames, map_regrouped
-from bitseq_vb.alignments.source import is_pipe, open_alignments
+from bitseq_vb.alignments.source import check_sources, file_size, open_alignments
 from bitseq_vb.arrays import Records
 from bitseq_vb.errors import InputError
 from bitseq_vb.progress import Progress
@@ -48,7 +48,7 @@ class SampleReader:
 
     def read(self, sources: Sequence[str]) -> Sample:
         """Read the files of one sample. The first one's header gives the transcripts' order."""
-        _refuse_repeated_files(sources)
+        check_sources(sources)
         tally = sum(self._read_file(source) for source in sources)
         assert self._transcriptome is not None
         name, totals = ", ".join(sources), np.asarray(tally).view(TALLY)[0]
@@ -56,46 +56,50 @@ class SampleReader:
         return Sample(name, self._transcriptome, self._spool, totals, warnings)
 
     def _read_file(self, source: str) -> Records:
+        """Spool a file as it comes. If that shows it to be out of order, start again."""
         mark = self._spool.mark()
         try:
             return self._spool_file(source, regroup=False)
         except Disorder:
-            if is_pipe(source):
+            if file_size(source) is None:
                 cause = "the records of a read are not together, and a pipe cannot be read again"
-                remedy = "Pipe it through `samtools collate -O -u -` first, or give it as a file"
+                remedy = (
+                    "Give it as a file, or pipe it through `samtools collate -O -u -` first "
+                    "(`samtools sort -n -u` if names end in /1 and /2)"
+                )
                 raise InputError(source, cause, remedy) from None
         self._spool.rewind(mark)
         return self._spool_file(source, regroup=True)
 
     def _spool_file(self, source: str, regroup: bool) -> Records:
-        self._progress.begin(
-            f"Reading {source}", None if is_pipe(source) else Path(source).stat().st_size
-        )
+        """Add a file's fragments to the spool, and return its tally as plain integers."""
+        workers, temp_dir, progress = self._workers, self._temp_dir, self._progress
+        progress.begin(f"Reading {source}", file_size(source))
         tally = np.zeros(1, TALLY).view(np.int64)
-        for scored in self._score_file(source, regroup):
-            self._spool.append(scored.placed)
-            tally += scored.tally.view(np.int64)
-            check_early(source, self._fasta, tally.view(TALLY)[0])
-        return tally
-
-    def _score_file(self, source: str, regroup: bool) -> Iterator[Scored]:
-        workers, temp_dir = self._workers, self._temp_dir
-        with open_alignments(source, self._fasta, workers, temp_dir, self._progress.advance) as (
-            header,
-            chunks,
-        ):
+        opened = open_alignments(source, self._fasta, workers, temp_dir, progress.advance)
+        with opened as (header, chunks):
             scorer = Scorer(self._targets(header, source), header.names, source)
             batches = cut_batches(chunks, source)
             if regroup or header.sorted_by_position:
-                yield from map_regrouped(scorer, batches, source, workers, temp_dir)
-                return
-            with SeenNames(temp_dir) as seen:
-                for scored in workers.map(scorer, batches):
-                    seen.note(scored.names)
-                    yield scored
-                seen.finish()
+                results = map_regrouped(scorer, batches, source, workers, temp_dir)
+            else:
+                results = self._score_in_order(scorer, batches)
+            for scored in results:
+                self._spool.append(scored.placed)
+                tally += scored.tally.view(np.int64)
+                check_early(source, self._fasta, tally.view(TALLY)[0])
+        return tally
+
+    def _score_in_order(self, scorer: Scorer, batches: Iterable[Batch]) -> Iterator[Scored]:
+        """Raises Disorder unless the records of each fragment are together."""
+        with SeenNames(self._temp_dir) as seen:
+            for scored in self._workers.map(scorer, batches):
+                seen.note(scored.names)
+                yield scored
+            seen.finish()
 
     def _targets(self, header: Header, source: str) -> Targets:
+        """What this header's entries stand for. Later files may list them in another order."""
         if self._transcriptome is None:
             self._transcriptome = match_transcriptome(
                 header.names, header.lengths, self._fasta, source
@@ -113,14 +117,3 @@ class SampleReader:
         entries["start"], entries["length"] = first.sequences.starts[order], header.lengths
         entries["transcript"] = first.first_twin[order]
         return Targets(first.sequences.packed, entries, index_names(header.names))
-
-
-def _refuse_repeated_files(sources: Sequence[str]) -> None:
-    if not sources:
-        raise ValueError("at least one alignment file is needed")
-    seen = set()
-    for source in sources:
-        identity = source if source == "-" else Path(source).stat()[1:3]  # Inode and device.
-        if identity in seen:
-            raise InputError(source, "this file is given twice", "Give each file once")
-        seen.add(identity)

@@ -1,6 +1,7 @@
 """What the user sees on stderr while a command runs."""
 
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -22,6 +23,7 @@ class Console(Progress):
         if not self._quiet and sys.stderr.isatty():
             from tqdm import tqdm
 
+            tqdm.set_lock(threading.RLock())  # Its own lock can start a helper process.
             layout = None if total_bytes else "{desc}"
             self._bar = tqdm(
                 desc=stage,
@@ -33,8 +35,9 @@ class Console(Progress):
             )
 
     def advance(self, byte_count: int) -> None:
-        if self._bar is not None:
-            self._bar.update(byte_count)
+        if (bar := self._bar) is not None:
+            bar.bar_format = None  # A pipe has no total, but its bytes and their rate can be shown.
+            bar.update(byte_count)
 
     def clear(self) -> None:
         if self._bar is not None:

@@ -2,17 +2,16 @@
 
 import importlib
 import os
-import signal
-import sys
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 
+from bitseq_vb.cli.signals import unwinding_on_signals
 from bitseq_vb.errors import InputError
 from bitseq_vb.version import __version__
 
 # Each is the function of that name in the module of that name.
-COMMANDS = ("quant", "compare", "likelihoods", "infer", "cluster", "topics")
+COMMANDS = ("quant", "compare", "likelihoods", "infer", "merge", "report", "cluster", "topics")
 
 
 class _Commands(click.Group):
@@ -50,17 +49,9 @@ def cli(debug: bool) -> None:
     """Estimate transcript abundances from RNA-seq alignments."""
 
 
-def _unwind(number: int, _frame: object) -> NoReturn:
-    """Leave by an exception, so that temporary files are removed on the way."""
-    signal.signal(number, signal.SIG_IGN)
-    sys.exit(128 + number)
-
-
 def main() -> None:
     # -p counts every core that we use, so the linear algebra libraries get no threads of their own.
     for library in ("OPENBLAS", "OMP", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
-            signal.signal(number, _unwind)
-    cli(prog_name="bitseq-vb")
+    with unwinding_on_signals():
+        cli(prog_name="bitseq-vb")

@@ -12,9 +12,14 @@ UNMATCHED = -1
 _VERSION = re.compile(r"\.\d+(?=(_PAR_Y)?$)", re.IGNORECASE)
 
 
+def first_word(name: str) -> str:
+    """Some aligners take a FASTA's whole title as the name."""
+    return name.partition(" ")[0]
+
+
 def without_tail(name: str) -> str:
     """GENCODE's `ENST1.2|ENSG1.1|...` as `ENST1.2`."""
-    return name.partition("|")[0]
+    return first_word(name).partition("|")[0]
 
 
 def without_version(name: str) -> str:
@@ -23,6 +28,7 @@ def without_version(name: str) -> str:
 
 # A version may be missing on one side. Two different versions are two different transcripts.
 _SPELLINGS: tuple[tuple[Callable[[str], str], Callable[[str], str]], ...] = (
+    (first_word, first_word),
     (without_tail, without_tail),
     (without_tail, without_version),
     (without_version, without_tail),

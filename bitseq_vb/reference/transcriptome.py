@@ -1,7 +1,6 @@
 """The transcripts of an alignment header, with their sequences from the FASTA."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -29,14 +28,6 @@ class Transcriptome:
     sequences: Sequences
     first_twin: Ints
     """The first transcript with the same sequence, which stands for them all in placements."""
-
-    def write_fasta(self, path: Path) -> None:
-        """Write the sequences under the header's names."""
-        with path.open("wb") as file:
-            for index in np.flatnonzero(self.sequences.starts != NO_SEQUENCE).tolist():
-                file.write(
-                    b">%b\n%b\n" % (self.names[index].encode(), self.sequences.letters(index))
-                )
 
     def shared_fraction(self) -> float:
         """Roughly how much sequence is in more than one transcript, from sampled 30-mers."""
@@ -83,7 +74,7 @@ def _sample_30mers(sequences: Sequences, samples: Ints) -> int:
     """Fill `samples` with (hash, transcript) for one 30-mer in 16, chosen by its bases."""
     count = 0
     for transcript, start in enumerate(sequences.starts):
-        if start == NO_SEQUENCE:
+        if start == NO_SEQUENCE or count == len(samples):
             continue
         for at in range(start, start + sequences.lengths[transcript] - 29):
             digest = mix(0, first_bases(load_bases(sequences.packed, at), 15))

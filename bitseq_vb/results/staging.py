@@ -1,5 +1,6 @@
 """Writing results so that nobody ever finds half of one, and nothing of the user's is lost."""
 
+import errno
 import os
 import tempfile
 from collections.abc import Iterator
@@ -8,6 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bitseq_vb.errors import InputError
+
+_OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -40,16 +43,22 @@ def _stage_in(folder: Path) -> Iterator[Path]:
     missing = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise InputError(folder, "this folder is read-only", "Write elsewhere")
         with tempfile.TemporaryDirectory(prefix=".bitseq-vb-", dir=folder) as stage:
             yield Path(stage)
-    except BaseException:
+    except BaseException as error:
         for path in missing:
             with suppress(OSError):
                 path.rmdir()
+        if isinstance(error, OSError) and error.errno in _OUT_OF_SPACE and not error.filename:
+            cause = f"cannot write the result here ({error.strerror})"
+            raise InputError(folder, cause, "Free some space, or write elsewhere") from error
         raise
 
 
 def _swap(stage: Path, folder: Path, last: Path) -> None:
+    """Whatever may fail comes first, while the earlier result is still whole."""
     listing = Path(f".{last}.files")
     new = {path.relative_to(stage) for path in stage.rglob("*") if path.is_file()}
     old = _earlier_result(folder, listing, last, new)
@@ -77,7 +86,8 @@ def _swap(stage: Path, folder: Path, last: Path) -> None:
 def _earlier_result(folder: Path, listing: Path, last: Path, new: set[Path]) -> set[Path]:
     """The files that this run may replace or remove."""
     if (folder / listing).exists():
-        names = map(Path, (folder / listing).read_text().split())
-        return {name for name in names if not name.is_absolute() and ".." not in name.parts}
+        names = map(Path, (folder / listing).read_text().splitlines())
+        inside = (name for name in names if not name.is_absolute() and ".." not in name.parts)
+        return {name for name in inside if not (folder / name).is_dir()}
     # A result of this kind without our list, such as salmon's: writing to its folder replaces it.
     return new if (folder / last).exists() else set()
