@@ -37,6 +37,11 @@ def summarise(result: "Quantification") -> str:
         f"{'stopped' if fit.unconverged else 'converged'} after {fit.iterations:,} iterations, "
         f"bound {fit.bound:,.1f} nats",
     ]
+    if samples := result.samples:
+        verdict = "mixing not judged"
+        if mixing := samples.mixing:
+            verdict = f"they agree on {1 - mixing.share_high:.1%} of well-expressed transcripts"
+        lines.append(f"Samples:    {len(samples):,} from {samples.chains} chains; {verdict}")
     if known := sum(map(bool, result.genes)):
         share = known / len(result.genes)
         lines.append(

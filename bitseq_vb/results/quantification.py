@@ -8,6 +8,7 @@ import numpy as np
 from bitseq_vb.arrays import Floats
 from bitseq_vb.likelihood.table import Likelihoods
 from bitseq_vb.models.abundance.fit import Fit
+from bitseq_vb.models.abundance.samples import Samples
 from bitseq_vb.settings import Inference
 
 COUNT_DECIMALS = 3
@@ -22,6 +23,7 @@ class Quantification:
     fit: Fit
     genes: list[str]
     """Empty strings where the gene is not known."""
+    samples: Samples | None = None
 
     @property
     def names(self) -> list[str]:
@@ -61,4 +63,5 @@ class Quantification:
 
     @property
     def warnings(self) -> list[str]:
-        return self.likelihoods.warnings + self.fit.warnings
+        of_samples = self.samples.warnings if self.samples else []
+        return self.likelihoods.warnings + self.fit.warnings + of_samples

@@ -42,6 +42,7 @@ def write_json(path: Path, values: dict[str, Any]) -> None:
 
 def _meta_info(result: Quantification) -> dict[str, Any]:
     likelihoods, fit, ledger = result.likelihoods, result.fit, result.ledger
+    mixing = result.samples.mixing if result.samples else None
     lengths = likelihoods.fragment_lengths
     shown = lengths[: np.searchsorted(np.cumsum(lengths), 0.999) + 1]
     sweeps = np.unique(np.geomspace(1, len(fit.trace), _TRACE_POINTS).round().astype(int)).tolist()
@@ -67,6 +68,7 @@ def _meta_info(result: Quantification) -> dict[str, Any]:
         "stop_reason": "max_iterations" if fit.unconverged else "converged",
         "components": fit.components,
         "unconverged_components": fit.unconverged,
+        "mixing": mixing._asdict() if mixing else None,
         "transcripts_with_gene": sum(map(bool, result.genes)),
         "warnings": result.warnings,
         "library": likelihoods.library,

@@ -45,7 +45,7 @@ def _columns(result: Quantification, group_of: Ints) -> dict[str, Column]:
     weights = np.where(total(result.tpm)[group_of] > 0, result.tpm, 1.0)
     weights /= total(weights)[group_of]
     unique, ambiguous = _unique_and_ambiguous(result.likelihoods.table, group_of)
-    return {
+    columns = {
         "length": Column(total(weights * result.likelihoods.transcripts.lengths)),
         "effective_length": Column(total(weights * result.effective_lengths), 3),
         "count": Column(total(result.counts), COUNT_DECIMALS),
@@ -54,6 +54,11 @@ def _columns(result: Quantification, group_of: Ints) -> dict[str, Column]:
         "ambiguous": Column(ambiguous),
         "posterior_mean": Column(total(result.posterior_mean), 12),
     }
+    if result.samples:
+        spread = result.samples.spread(group_of, columns["count"].values)
+        for name, values in spread._asdict().items():
+            columns[f"count_{name}"] = Column(values, COUNT_DECIMALS)
+    return columns
 
 
 def _unique_and_ambiguous(table: LikelihoodTable, group_of: Ints) -> tuple[Ints, Ints]:

@@ -1,0 +1,113 @@
+"""Sampling the assigned counts from their exact posterior, starting at the variational fit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise, product
+
+import numpy as np
+
+from bitseq_vb.arrays import Floats, Ints, edges_of
+from bitseq_vb.likelihood.table import LikelihoodTable
+from bitseq_vb.models.abundance.components import Components, Rows, split_components
+from bitseq_vb.models.abundance.fit import NOISE_PRIOR, Fit
+from bitseq_vb.models.abundance.samples import Samples
+from bitseq_vb.models.abundance.siblings import find_pairs, transpose
+from bitseq_vb.models.abundance.sweeps import Piece, scratch_for, sweep
+from bitseq_vb.runtime.workers import Workers
+from bitseq_vb.settings import Inference
+
+CHAINS = 4
+SWEEPS_PER_SAMPLE = 3
+BURN_IN_SAMPLES = 8
+_ENTRIES_PER_PIECE = 1 << 15
+"""Few enough to stay in the processor's cache from one sweep to the next."""
+
+
+@dataclass
+class _Chain:
+    weights: Floats
+    counts: Ints
+    noise_weight: float
+    streams: list[np.random.Generator]
+    """One for each piece and a last for noise, so that no draw depends on the threads."""
+
+
+def sample_counts(
+    table: LikelihoodTable, fit: Fit, inference: Inference, workers: Workers
+) -> Samples:
+    """Each chain advances its pieces apart, and then redraws the noise weight that they share."""
+    components = split_components(table, merge_twins=False)
+    listed = np.flatnonzero(components.column_of >= 0)
+    fitted = np.empty(len(listed))
+    fitted[components.column_of[listed]] = fit.counts[listed]
+    spans = list(pairwise(_cut(components)))
+    pieces = list(workers.map(partial(_piece, components, fitted), spans))
+    places = [slice(*components.column_edges[list(span)]) for span in spans]
+    certain_noise = table.fragments[table.row_sizes == 0].sum()
+
+    chains = [
+        _Chain(
+            fitted + inference.prior,
+            np.zeros(len(listed), np.int64),
+            fit.noise + NOISE_PRIOR,
+            list(_streams(inference.seed, number, len(pieces) + 1)),
+        )
+        for number in range(min(CHAINS, inference.samples))
+    ]
+
+    def advance(job: tuple[int, _Chain]) -> int:
+        number, chain = job
+        piece, place = pieces[number], places[number]
+        return sweep(
+            piece,
+            float(inference.prior),
+            chain.noise_weight,
+            SWEEPS_PER_SAMPLE,
+            chain.weights[place],
+            chain.counts[place],
+            scratch_for(piece),
+            chain.streams[number],
+        )
+
+    widest = np.promote_types(np.uint32, np.min_scalar_type(table.fragments.sum()))
+    draws = np.empty((inference.samples, len(listed)), widest)
+    for first in range(-BURN_IN_SAMPLES * len(chains), len(draws), len(chains)):
+        running = chains[: len(draws) - first]
+        noise = list(workers.map(advance, product(range(len(pieces)), running)))
+        for number, chain in enumerate(running):
+            count = certain_noise + sum(noise[number :: len(running)])
+            chain.noise_weight = chain.streams[-1].standard_gamma(NOISE_PRIOR + count)
+            if first >= 0:
+                draws[first + number] = chain.counts[components.column_of[listed]]
+    return Samples(draws, listed, table.transcript_count, len(chains))
+
+
+def _streams(seed: int, chain: int, count: int) -> Iterator[np.random.Generator]:
+    for sequence in np.random.SeedSequence(seed, spawn_key=[chain]).spawn(count):
+        yield np.random.Generator(np.random.SFC64(sequence))
+
+
+def _cut(components: Components) -> Ints:
+    """The component at which each piece begins, and the number of components."""
+    entries = components.rows.edges[components.row_edges]
+    marks = np.append(np.arange(0, entries[-1], _ENTRIES_PER_PIECE), entries[-1])
+    return np.unique(np.searchsorted(entries, marks))
+
+
+def _piece(components: Components, fitted: Floats, span: tuple[int, int]) -> Piece:
+    whole, blocks = components.rows, slice(span[0], span[1] + 1)
+    row_edges, column_edges = components.row_edges[blocks], components.column_edges[blocks]
+    own_rows, entry_edges = slice(row_edges[0], row_edges[-1]), whole.edges[row_edges]
+    entries = slice(entry_edges[0], entry_edges[-1])
+    offsets = (column_edges[:-1] - column_edges[0]).astype(np.uint32)
+    rows = Rows(
+        edges_of(np.diff(whole.edges[row_edges[0] : row_edges[-1] + 1])),
+        whole.columns[entries] + np.repeat(offsets, np.diff(entry_edges)),
+        whole.likelihoods[entries],
+        whole.noise[own_rows],
+        whole.fragments[own_rows],
+    )
+    counts = fitted[column_edges[0] : column_edges[-1]]
+    columns = transpose(rows, len(counts))
+    return Piece(rows, columns, find_pairs(rows, columns, counts))
