@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.metrics import Errors, calibration, errors
-from benchmarks.samples import truth_of
+from benchmarks.samples import aligned_truth_of, truth_of
 from benchmarks.tables import Floats, markdown, read_columns, rows_of
 from benchmarks.tools import OURS, SALMON, Result, Sample, Tool, ours, quantify, salmon
 
@@ -43,31 +43,35 @@ def error_cells(found: Errors) -> list[str]:
 
 
 def interval_table(sample: Sample, draws: int, our_options: str, rerun_peers: bool) -> str:
-    truth = truth_of(sample)
+    """Intervals are scored against the fragments that aligned, and against all those simulated."""
+    truth, aligned = truth_of(sample), aligned_truth_of(sample)
     our_sampler = ours(f"{OURS}-samples-{draws}", f"--samples {draws} {our_options}")
     salmon_sampler = salmon(f"salmon-gibbs-{draws}", f"--numGibbsSamples {draws}")
+    replicates = {"replicates": replicate_intervals}
     rows = []
-    for plain, sampler, read_intervals in (
-        (ours(OURS, our_options), our_sampler, our_intervals),
-        (SALMON, salmon_sampler, salmon_intervals),
+    for plain, sampler, readers in (
+        (ours(OURS, our_options), our_sampler, {"table": table_intervals} | replicates),
+        (SALMON, salmon_sampler, replicates),
     ):
         baseline = quantify(plain, sample, rerun_peers)
         result = quantify(sampler, sample, rerun_peers)
-        names, limits = read_intervals(result.folder / "out")
-        low, high = limits[:, rows_of(truth.names, names)]
-        coverage, width, zeros = calibration(low, high, truth.counts)
         added = result.cost.wall_seconds - baseline.cost.wall_seconds
-        cells = [f"{coverage:.1%}", f"{width:.3f}", f"{zeros:.1%}", f"{added:.1f} s"]
-        rows.append([label(result), *cells])
-    columns = ["Holds truth (10+ reads)", "Median width / truth", "Includes 0 (no reads)"]
-    return markdown([sample.name, *columns, "Time added"], rows)
+        for source, read_intervals in readers.items():
+            names, limits = read_intervals(result.folder / "out")
+            low, high = limits[:, rows_of(truth.names, names)]
+            of_aligned = calibration(low, high, aligned).coverage
+            coverage, width, zeros = calibration(low, high, truth.counts)
+            cells = [f"{of_aligned:.1%}", f"{coverage:.1%}", f"{width:.3f}", f"{zeros:.1%}"]
+            rows.append([f"{label(result)}, {source}", *cells, f"{added:.1f} s"])
+    columns = ["Holds aligned count (10+)", "Holds simulated count (10+)", "Median width / truth"]
+    return markdown([sample.name, *columns, "Includes 0 (no reads)", "Time added"], rows)
 
 
-def our_intervals(out: Path) -> tuple[list[str], Floats]:
+def table_intervals(out: Path) -> tuple[list[str], Floats]:
     return read_columns(out / "transcripts.tsv", "name", "count_low", "count_high")
 
 
-def salmon_intervals(out: Path) -> tuple[list[str], Floats]:
+def replicate_intervals(out: Path) -> tuple[list[str], Floats]:
     folder = out / "aux_info" / "bootstrap"
     names = gzip.decompress((folder / "names.tsv.gz").read_bytes()).decode().split()
     replicates = np.frombuffer(gzip.decompress((folder / "bootstraps.gz").read_bytes()))

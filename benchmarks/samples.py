@@ -3,13 +3,17 @@
 import logging
 from collections.abc import Callable
 from dataclasses import fields
+from itertools import groupby, islice
 from pathlib import Path
+
+import numpy as np
+import pysam
 
 from benchmarks.processes import quoted, run
 from benchmarks.references import ALIGNMENTS, Reference, align, rsem_index
 from benchmarks.sequences import read_transcripts
-from benchmarks.simulator.library import Library, simulate
-from benchmarks.tables import Abundances, read_abundances, read_profile, write_abundances
+from benchmarks.simulator.library import ORIGINS, Library, simulate
+from benchmarks.tables import Abundances, Floats, read_abundances, read_profile, write_abundances
 from benchmarks.tools import RSEM, Sample, quantify, read_rsem
 from benchmarks.workspace import cached
 
@@ -52,6 +56,10 @@ def rsem_sample(
         )
         if library.layout == "single":
             (folder / "reads.fq").rename(library.fastq_files(folder)[0])
+        with library.fastq_files(folder)[0].open() as fastq:
+            # A name holds the read's number, its strand and its transcript, counted from 1.
+            origins = [int(name.split("_")[2]) - 1 for name in islice(fastq, 0, None, 4)]
+        np.save(folder / ORIGINS, np.array(origins, np.int32))
         return read_abundances(folder / "reads.sim.isoforms.results", "transcript_id", tpm="TPM")
 
     return aligned_sample(f"{teacher.name}-rsem", reference, library, write_reads, keep_reads)
@@ -91,3 +99,19 @@ def describe(library: Library) -> str:
 
 def truth_of(sample: Sample) -> Abundances:
     return read_abundances(sample.alignments.with_name(TRUTH))
+
+
+def aligned_truth_of(sample: Sample) -> Floats:
+    """The true counts among the fragments that aligned, in the order of `truth_of`."""
+
+    def build(draft: Path) -> None:
+        origins = np.load(sample.alignments.with_name(ORIGINS))
+        aligned = np.zeros(len(origins), bool)
+        with pysam.AlignmentFile(str(sample.alignments), threads=2) as records:
+            names = (str(record.query_name) for record in records if not record.is_unmapped)
+            for name, _ in groupby(names):
+                aligned[int(name.removeprefix("r").partition("_")[0])] = True
+        counts = np.bincount(origins[aligned], minlength=len(truth_of(sample).names))
+        np.save(draft / "counts.npy", counts)
+
+    return np.load(cached(sample.alignments.with_name("aligned"), build) / "counts.npy")

@@ -13,6 +13,7 @@ from benchmarks.simulator.short_reads import write_short_reads
 from benchmarks.tables import Abundances, Floats
 
 FORWARD_SHARES = {"unstranded": 0.5, "forward": 1.0, "reverse": 0.0}
+ORIGINS = "origins.npy"  # the transcript of each fragment, by the number in its name
 
 
 @dataclass(frozen=True)
@@ -51,5 +52,6 @@ def simulate(
             transcripts, profile, library.fragments, frequencies, bias, random
         )
         write_short_reads(paths, transcripts, fragments, library.read_length, forward_share, random)
+    np.save(folder / ORIGINS, fragments.transcript.astype(np.int32))
     counts = np.bincount(fragments.transcript, minlength=len(profile)).astype(np.float64)
     return Abundances.from_counts(transcripts.names, counts, effective_lengths)
