@@ -18,6 +18,8 @@ if TYPE_CHECKING:
         load_likelihoods,
         quant,
     )
+    from bitseq_vb.study.merging import merge
+    from bitseq_vb.study.reporting import report
 
 __all__ = [
     "Comparison",
@@ -32,12 +34,15 @@ __all__ = [
     "infer",
     "likelihoods",
     "load_likelihoods",
+    "merge",
     "quant",
+    "report",
 ]
+_HOMES = {"merge": "study.merging", "report": "study.reporting"}
 
 
 def __getattr__(name: str) -> Any:
     """Import NumPy and Numba only when they are needed, so that `--help` is instant."""
     if name in __all__:
-        return getattr(import_module("bitseq_vb.api"), name)
+        return getattr(import_module(f"bitseq_vb.{_HOMES.get(name, 'api')}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

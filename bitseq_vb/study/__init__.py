@@ -1,0 +1,1 @@
+"""Many samples: their sheet, their merged matrices and their report."""

@@ -1,0 +1,131 @@
+"""Samples' result folders, as `quant` and `infer` leave them."""
+
+import csv
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bitseq_vb.errors import InputError
+from bitseq_vb.results.folder import sample_name
+from bitseq_vb.results.salmon import FORMAT_VERSION, META_INFO, QUANT_SF
+from bitseq_vb.results.tables import TRANSCRIPTS_TSV
+from bitseq_vb.results.tsv import as_text
+
+PathLike = str | os.PathLike[str]
+RUN_AGAIN = "Run `bitseq-vb quant` on this sample again"
+_NEEDED = {"num_targets", "transcripts_with_gene", "ledger", "library", "prior", "warnings"}
+
+
+@dataclass(frozen=True)
+class ResultFolder:
+    name: str
+    path: Path
+    meta: dict[str, Any]
+    """The contents of meta_info.json."""
+
+    def genes(self) -> list[str]:
+        """Each transcript's gene, or an empty string."""
+        path = self.path / TRANSCRIPTS_TSV
+        with intact(path), path.open(encoding="utf-8", newline="") as lines:
+            rows = csv.reader(lines, delimiter="\t")
+            column = next(rows).index("gene")
+            genes = [row[column] for row in rows]
+            if len(genes) != self.meta["num_targets"]:
+                raise ValueError("rows are missing")
+        return genes
+
+    def transcript_rows(self, numbers: Sequence[int]) -> list[dict[str, str]]:
+        """These rows of transcripts.tsv, by column name."""
+        path = self.path / TRANSCRIPTS_TSV
+        with intact(path):
+            header, *lines = path.read_bytes().split(b"\n")
+            chosen = [header, *(lines[number] for number in numbers)]
+            return list(csv.DictReader(map(bytes.decode, chosen), delimiter="\t"))
+
+
+@contextmanager
+def intact(path: Path) -> Iterator[None]:
+    """Blame the file if the block cannot make sense of it."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, StopIteration, csv.Error) as error:
+        raise InputError(path, "this file is damaged or has been edited", RUN_AGAIN) from error
+
+
+def open_folders(
+    paths: PathLike | Sequence[PathLike], names: Sequence[str] = ()
+) -> list[ResultFolder]:
+    """Open samples of one reference, which are named after their folders unless given `names`."""
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    folders = [path.parent if path.name == QUANT_SF else path for path in map(Path, given)]
+    if not folders:
+        raise InputError("samples", "there are none", "Give at least one result folder")
+    if names and (len(names) != len(folders) or not all(name.strip() for name in names)):
+        cause = f"{len(folders)} folders need {len(folders)} names, none of them empty"
+        raise InputError("--name", cause, "Give a name for each folder, in the same order")
+    samples = [
+        ResultFolder(name, folder, _read_meta(folder))
+        for name, folder in zip(names or map(sample_name, folders), folders, strict=True)
+    ]
+    _require_distinct(samples)
+    _require_one_reference(samples)
+    return samples
+
+
+def different_references(sample: ResultFolder, other: ResultFolder, how: str) -> InputError:
+    cause = f"its reference is not that of {other.path} ({how})"
+    return InputError(sample.path, cause, "Quantify every sample against the same FASTA")
+
+
+def mixed_settings(samples: Sequence[ResultFolder]) -> list[str]:
+    """Warnings about settings that would pass for differences in expression."""
+    settings = {
+        "prior": [sample.meta["prior"] for sample in samples],
+        "bias": [sample.meta["library"].get("bias_sought") for sample in samples],
+        "length correction": [s.meta["library"].get("length_correction") for s in samples],
+    }
+    return [
+        f"{samples[0].name} and {odd[0]} differ in their {setting} setting, which can pass for a "
+        "difference in expression. Quantify all samples with the same options."
+        for setting, values in settings.items()
+        if (odd := [s.name for s, value in zip(samples, values, strict=True) if value != values[0]])
+    ]
+
+
+def _read_meta(folder: Path) -> dict[str, Any]:
+    for name in (QUANT_SF, META_INFO):
+        if not (folder / name).is_file():
+            cause = f"this is not a finished result, as it has no {name}"
+            raise InputError(folder, cause, "Give the folders that `bitseq-vb quant -o` wrote")
+    with intact(folder / META_INFO):
+        meta = dict(json.loads((folder / META_INFO).read_bytes()))
+        if (meta.get("program"), meta.get("format_version")) != ("bitseq-vb", FORMAT_VERSION):
+            cause = "this was written by another program, or in another version's format"
+            raise InputError(folder, cause, RUN_AGAIN)
+        if not meta.keys() >= _NEEDED:
+            raise KeyError(_NEEDED - meta.keys())
+    return meta
+
+
+def _require_distinct(samples: list[ResultFolder]) -> None:
+    by_title: dict[str, ResultFolder] = {}
+    by_place: dict[Path, ResultFolder] = {}
+    for sample, title in zip(samples, as_text([sample.name for sample in samples]), strict=True):
+        if (first := by_place.setdefault(sample.path.resolve(), sample)) is not sample:
+            cause = f"this sample is given twice, first as {first.path}"
+            raise InputError(sample.path, cause, "Give each folder once")
+        if (first := by_title.setdefault(title, sample)) is not sample:
+            cause = f"it has the same name, {sample.name!r}, as {first.path}"
+            raise InputError(sample.path, cause, "Rename one, or give each folder a --name")
+
+
+def _require_one_reference(samples: list[ResultFolder]) -> None:
+    # A result made from BitSeq's .prob has no hash. Its names and lengths are compared later.
+    hashed = [sample for sample in samples if sample.meta.get("index_seq_hash")]
+    for sample in hashed:
+        if sample.meta["index_seq_hash"] != hashed[0].meta["index_seq_hash"]:
+            raise different_references(sample, hashed[0], "the FASTA's sequences differ")

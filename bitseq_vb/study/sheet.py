@@ -1,0 +1,177 @@
+"""The workflow's sample sheet, as typed or as a spreadsheet saves it."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bitseq_vb.errors import InputError
+from bitseq_vb.runtime.delimited import SEPARATORS, Row, open_text, split
+from bitseq_vb.settings import Reading
+
+# Titles are matched in lower case, without spaces or punctuation. Earlier spellings win.
+_TITLES = {
+    "sample": ("sample", "samplename", "sampleid", "samples", "name", "names", "id"),
+    "fastq_1": ("fastq1", "fq1", "read1", "reads1", "r1", "fastq", "fq"),
+    "fastq_2": ("fastq2", "fq2", "read2", "reads2", "r2"),
+    "bam": ("bam", "alignments", "cram", "sam"),
+    "library_type": ("librarytype", "libtype"),
+    "fragment_mean": ("fragmentmean",),
+    "fragment_sd": ("fragmentsd",),
+}
+_FILES = ("fastq_1", "fastq_2", "bam")
+_EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+_LONGEST_FOLDER = 200
+"""In bytes."""
+_NUMBER = re.compile(r"\d+([.,]\d+)?(e\+?\d+)?", re.ASCII | re.IGNORECASE)
+_COULD_BE_THOUSANDS = re.compile(r"\d[.,]\d{3}")
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    reading: dict[str, str]
+    """The options of `quant` that its rows set, such as {"--library": "ISR"}."""
+    lanes: list[tuple[str, ...]] = field(default_factory=list)
+    """The one or two FASTQ files of each lane."""
+    alignments: list[str] = field(default_factory=list)
+
+    @property
+    def files(self) -> list[str]:
+        return self.alignments or [path for lane in self.lanes for path in lane]
+
+
+class _Row(NamedTuple):
+    place: str
+    cells: dict[str, str]
+
+
+def read_sheet(path: str | os.PathLike[str]) -> dict[str, Sample]:
+    """The samples, under names that are safe for a folder and on any scheduler's command line."""
+    samples: dict[str, Sample] = {}
+    folders: dict[str, str] = {}
+    files: set[str] = set()
+    for row in _rows(Path(path)):
+        name, reading = _name(row), _reading(row)
+        folder = _folder(name)
+        if (other := folders.setdefault(folder.lower(), name)) != name:
+            cause = f"the samples {name!r} and {other!r} would share the folder {folder}"
+            remedy = "Spell one sample's lanes alike, and two samples with different letters"
+            raise InputError(row.place, cause, remedy)
+        sample = samples.setdefault(folder, Sample(name, {}))
+        for option, value in reading.items():
+            if sample.reading.setdefault(option, value) != value:
+                cause = f"the lanes of {name!r} disagree about {option}"
+                raise InputError(row.place, cause, "Give one value, or make them two samples")
+        for file in _add_files(sample, row):
+            if os.path.normpath(file) in files:
+                raise InputError(row.place, f"{file} is listed twice", "List each file once")
+            files.add(os.path.normpath(file))
+    if not samples:
+        raise InputError(path, "there are no samples below the header", "Give a row for each")
+    return samples
+
+
+def _rows(path: Path) -> Iterator[_Row]:
+    if not path.is_file():
+        remedy = "Set `samples` in the configuration to the sample sheet"
+        raise InputError(path, "there is no such file", remedy)
+    with open_text(path) as text:
+        separator, header, columns = _find_header(path, text.opening)
+        for row in split(text.lines, separator):
+            place, cells = f"{path}, line {row.line}", [cell.strip() for cell in row.cells]
+            if row.line > header.line and not _is_comment(place, cells[0]):
+                yield _row(place, cells, columns, len(header.cells))
+
+
+def _find_header(path: Path, lines: list[str]) -> tuple[str, Row, dict[str, int]]:
+    """The separator, the header and our columns. Whatever is above the header is a title."""
+    for separator in SEPARATORS:
+        for row in split(lines, separator):
+            if columns := _columns(path, row.cells):
+                return separator, row, columns
+    cause = "no line is a header with the columns `sample` and `fastq_1` or `bam`"
+    raise InputError(path, cause, "Add one, separated by tabs or commas")
+
+
+def _columns(path: Path, titles: list[str]) -> dict[str, int]:
+    """Where each of our columns is, or nothing if this is not the header."""
+    plain = [re.sub(r"[\W_]", "", title.lower()) for title in titles]
+    found = {
+        column: present[0]
+        for column, spellings in _TITLES.items()
+        if (present := [spelling for spelling in spellings if spelling in plain])
+    }
+    if "sample" not in found or not found.keys() & {"fastq_1", "bam"}:
+        return {}
+    for column, title in found.items():
+        if plain.count(title) > 1:
+            raise InputError(path, f"two columns are called {column}", "Remove or rename one")
+    return {column: plain.index(title) for column, title in found.items()}
+
+
+def _is_comment(place: str, first_cell: str) -> bool:
+    if re.match(r"#\d", first_cell):
+        cause = f"{first_cell!r} could be a name or the start of a comment"
+        raise InputError(place, cause, "Remove the #, or put a space after it for a comment")
+    return first_cell.startswith("#")
+
+
+def _row(place: str, cells: list[str], columns: dict[str, int], width: int) -> _Row:
+    if any(cells[width:]):
+        remedy = "Put quotation marks around a cell that holds the separator"
+        raise InputError(place, "this row has more cells than the header", remedy)
+    padded = cells + [""] * width
+    ours = {column: padded[at] for column, at in columns.items()}
+    if any("\N{REPLACEMENT CHARACTER}" in cell for cell in ours.values()):
+        raise InputError(place, "this is not UTF-8 text", "Save the sheet as 'CSV UTF-8'")
+    # In another column too, as an unclosed quotation mark there swallows the rows below.
+    if any("\n" in cell for cell in cells):
+        remedy = "Keep each row on one line, and close every quotation mark"
+        raise InputError(place, "a cell has a line break", remedy)
+    return _Row(place, {c: v for c, v in ours.items() if c == "sample" or v.lower() not in _EMPTY})
+
+
+def _name(row: _Row) -> str:
+    if name := unicodedata.normalize("NFC", " ".join(row.cells["sample"].split())):
+        return name
+    raise InputError(row.place, "the sample has no name", "Repeat the name on each lane's row")
+
+
+def _folder(name: str) -> str:
+    return re.sub(r"^[.-]|[^\w.-]", "_", name).encode()[:_LONGEST_FOLDER].decode(errors="ignore")
+
+
+def _reading(row: _Row) -> dict[str, str]:
+    chosen: dict[str, Any] = {}
+    try:
+        if "library_type" in row.cells:
+            chosen["library"] = row.cells["library_type"].upper()
+        for column in row.cells.keys() & {"fragment_mean", "fragment_sd"}:
+            cell = row.cells[column]
+            if not _NUMBER.fullmatch(cell) or _COULD_BE_THOUSANDS.fullmatch(cell):
+                raise ValueError(f"{column} is {cell!r}, which is not a plain number")
+            chosen[column] = float(cell.replace(",", "."))
+        Reading(**chosen)
+    except ValueError as error:
+        raise InputError(row.place, str(error), "Correct the cell, or leave it empty") from error
+    return {f"--{name.replace('_', '-')}": str(chosen[name]) for name in sorted(chosen)}
+
+
+def _add_files(sample: Sample, row: _Row) -> tuple[str, ...]:
+    given = tuple(column for column in _FILES if column in row.cells)
+    files = tuple(os.path.expanduser(row.cells[column]) for column in given)  # noqa: PTH111
+    if given == ("bam",):
+        sample.alignments.extend(files)
+    elif given in (("fastq_1",), ("fastq_1", "fastq_2")):
+        sample.lanes.append(files)
+    else:
+        cause = f"{sample.name!r} has {' and '.join(given) or 'no files'}"
+        raise InputError(row.place, cause, "Give fastq_1, or fastq_1 and fastq_2, or bam")
+    if sample.lanes and (sample.alignments or len(sample.lanes[-1]) != len(sample.lanes[0])):
+        cause = f"the lanes of {sample.name!r} mix single reads, pairs or alignments"
+        raise InputError(row.place, cause, "Make them two samples")
+    return files

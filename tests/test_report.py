@@ -1,0 +1,168 @@
+import os
+import re
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from studies import write_result
+from support import SAMPLE, TRANSCRIPTS, needs, read_table, tool
+
+import bitseq_vb
+from bitseq_vb.runtime.workers import SERIAL
+from bitseq_vb.study.expression import survey_expression
+from bitseq_vb.study.folders import open_folders
+
+MARKUP = "<img src=x onerror=alert(1)> \"'&amp; $x^$ {{7*7}} 試料"
+
+
+class Page(HTMLParser):
+    """The tags of a page, its pieces of text, and its tables' rows."""
+
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.texts, self.rows, self._in_cell = [], [], [], False
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+        if tag == "tr":
+            self.rows.append([])
+        if tag in ("td", "th"):
+            self.rows[-1].append("")
+            self._in_cell = True
+
+    def handle_endtag(self, tag):
+        self._in_cell &= tag not in ("td", "th")
+
+    def handle_data(self, text):
+        self.texts.append(text.strip())
+        if self._in_cell:
+            self.rows[-1][-1] += text.strip()
+
+    def count(self, tag):
+        return sum(name == tag for name, _ in self.tags)
+
+    def rows_of(self, name):
+        return [row[1:] for row in self.rows if row[0] == name]
+
+
+@pytest.fixture
+def report(run, tmp_path):
+    def report(*arguments):
+        run("report", *arguments, "-o", tmp_path / "report.html")
+        return Page((tmp_path / "report.html").read_text())
+
+    return report
+
+
+@pytest.fixture
+def result(sample_output, tmp_path):
+    def result(folder, counts, names=None, **changes):
+        names = names or [f"t{i}" for i in range(len(counts))]
+        return write_result(tmp_path / folder, sample_output.meta, names, names, counts, **changes)
+
+    return result
+
+
+def test_one_sample_shows_its_own_numbers(report, quant):
+    output = quant(SAMPLE, "--samples", 20)
+    page = report(output.folder, "--name", "liver")
+    ledger, library = page.rows_of("liver")
+    assert ledger[:3] == ["4,000", "", "97.5%"]
+    assert ledger[-1] == "2.5%"
+    assert library[0] == "ISR"
+    top = max(read_table(output.folder / "transcripts.tsv"), key=lambda row: float(row["count"]))
+    count, low, high = (float(top[key]) for key in ("count", "count_low", "count_high"))
+    first = page.rows[[row[0] for row in page.rows].index("Transcript") + 1]
+    assert first[:2] == [top["name"], top["gene"]]
+    assert first[3:5] == [f"{count:,.1f}", f"{low:,.0f} – {high:,.0f}"]
+    assert page.count("svg") == 3
+    assert "Sample correlation" not in page.texts
+
+
+def test_bias_is_drawn(report, public_data, quant):
+    yeast = public_data / "yeast"
+    output = quant(yeast / "bams/ref1.bam", transcripts=yeast / "transcripts.fa.gz")
+    page = report(output.folder)
+    assert "GC content" in page.texts
+    assert page.count("svg") == 9
+
+
+def test_a_result_of_bitseqs_prob_has_a_report(run, report, sample_output, tmp_path):
+    run("likelihoods", SAMPLE, "-t", TRANSCRIPTS, "-o", tmp_path / "old.prob")
+    run("infer", tmp_path / "old.prob", "-o", tmp_path / "old")
+    assert report(tmp_path / "old").texts.count("Not modelled in these results.") == 2
+    assert report(tmp_path / "old", sample_output.folder).count("svg") == 4
+
+
+def test_correlation_is_pearsons_over_the_expressed_transcripts(result):
+    random = np.random.default_rng(1)
+    counts = random.gamma(0.3, 50, 9000) * random.poisson(1, (4, 9000))
+    folders = [result(f"s{i}", sample) for i, sample in enumerate(counts)]
+    expression = survey_expression(open_folders(folders), SERIAL)
+    tpm = np.array([[float(row["TPM"]) for row in read_table(f / "quant.sf")] for f in folders])
+    expected = np.corrcoef(np.log1p(tpm[:, tpm.any(axis=0)]))
+    assert expression.correlation == pytest.approx(expected, abs=1e-6)
+    assert [row.name for row in expression.top[2]] == [f"t{i}" for i in (-counts[2]).argsort()[:15]]
+
+
+def test_odd_samples_are_pointed_out(report, result):
+    page = report(
+        result("a", [1, 2, 3]),
+        result("b", [1, 2, 4], warnings=["It did not converge."]),
+        result("empty", [0, 0, 0], percent_mapped=0, library_types=["IU"]),
+    )
+    said = " ".join(page.texts)
+    assert "It did not converge. b" in said
+    assert "Fewer than 50% of the fragments were assigned. empty" in said
+    assert "The library type is IU, where other samples have ISR. empty" in said
+    assert page.rows_of("empty")[1][-1] == "–"
+
+
+def test_names_stay_text_and_nothing_is_fetched(report, result):
+    names = ["</td><script>alert(1)</script>", "b", "c"]
+    page = report(
+        result(MARKUP, [5, 2, 1], names, warnings=[MARKUP]), result("$a^$", [1, 2, 9], names)
+    )
+    assert len(page.rows_of(MARKUP)) == len(page.rows_of(names[0])) == 2
+    assert page.texts.count("$a^$") >= 5
+    assert (page.count("script"), page.count("img"), page.count("link")) == (1, 0, 0)
+    for _, attributes in page.tags:
+        assert not any(name.startswith("on") or name == "src" for name in attributes)
+        assert attributes.get("href", "#").startswith(("#", "data:"))
+
+
+def test_the_same_results_give_the_same_page(result, tmp_path):
+    folders = [result("a", [1, 2, 3]), result("b", [3, 2, 2])]
+    for threads in (1, 2):
+        bitseq_vb.report(folders, tmp_path / f"{threads}.html", threads=threads)
+    assert (tmp_path / "1.html").read_bytes() == (tmp_path / "2.html").read_bytes()
+
+
+def test_a_result_is_not_overwritten_by_the_page(run, result):
+    folder = result("a", [1, 2, 3])
+    assert ".html" in run("report", folder, "-o", folder / "quant.sf", status=1).output
+
+
+@needs("chromium")
+def test_a_browser_follows_one_sample_of_two_hundred(report, result, tmp_path):
+    counts = np.random.default_rng(1).poisson(50, (200, 20))
+    report(*(result(f"s{i}", sample) for i, sample in enumerate(counts)))
+    path = tmp_path / "report.html"
+    assert path.stat().st_size < 3e6
+    clicks = """<script>
+    document.querySelector('tr[data-sample="150"] th').click();
+    for (const twice of [1, 2]) document.querySelector("#ledger thead th").click();
+    </script>"""
+    path.write_text(path.read_text().replace("</body>", f"{clicks}</body>"))
+    shown = tool(
+        *("chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run"),
+        *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
+        *(["--no-sandbox"] if os.geteuid() == 0 else []),
+        *(f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", path.as_uri()),
+    )
+    page = Page(shown)
+    assert [row[0] for row in page.rows[1:4]] == ["s199", "s198", "s197"]
+    chosen = [(tag, a["data-sample"]) for tag, a in page.tags if a.get("class") == "chosen"]
+    assert chosen == [("tr", "150")] * 2 + [("g", "150")] * 4
+    assert re.findall(r'data-top="(\d+)">', shown) == ["150"]
