@@ -48,6 +48,8 @@ def interval_table(sample: Sample, draws: int, our_options: str, rerun_peers: bo
     our_sampler = ours(f"{OURS}-samples-{draws}", f"--samples {draws} {our_options}")
     salmon_sampler = salmon(f"salmon-gibbs-{draws}", f"--numGibbsSamples {draws}")
     replicates = {"replicates": replicate_intervals}
+    # So that neither of our timed runs compiles kernels.
+    quantify(ours(f"{OURS}-warm-up", f"--samples 2 {our_options}"), sample)
     rows = []
     for plain, sampler, readers in (
         (ours(OURS, our_options), our_sampler, {"table": table_intervals} | replicates),

@@ -40,7 +40,8 @@ def summarise(result: "Quantification") -> str:
     if samples := result.samples:
         verdict = "mixing not judged"
         if mixing := samples.mixing:
-            verdict = f"they agree on {1 - mixing.share_high:.1%} of well-expressed transcripts"
+            share = 1 - mixing.unmixed / mixing.transcripts
+            verdict = f"they agree on {share:.1%} of well-expressed transcripts"
         lines.append(f"Samples:    {len(samples):,} from {samples.chains} chains; {verdict}")
     if known := sum(map(bool, result.genes)):
         share = known / len(result.genes)

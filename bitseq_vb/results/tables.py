@@ -55,7 +55,8 @@ def _columns(result: Quantification, group_of: Ints) -> dict[str, Column]:
         "posterior_mean": Column(total(result.posterior_mean), 12),
     }
     if result.samples:
-        spread = result.samples.spread(group_of, columns["count"].values)
+        spread = result.samples.spread(group_of)
+        spread = spread.for_users(columns["count"].values, unique, ambiguous)
         for name, values in spread._asdict().items():
             columns[f"count_{name}"] = Column(values, COUNT_DECIMALS)
     return columns

@@ -18,8 +18,8 @@ from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import Inference
 
 CHAINS = 4
-SWEEPS_PER_SAMPLE = 3
-BURN_IN_SAMPLES = 8
+SWEEPS_PER_SAMPLE = 2
+BURN_IN_SAMPLES = 10
 _ENTRIES_PER_PIECE = 1 << 15
 """Few enough to stay in the processor's cache from one sweep to the next."""
 
@@ -39,8 +39,8 @@ def sample_counts(
     """Each chain advances its pieces apart, and then redraws the noise weight that they share."""
     components = split_components(table, merge_twins=False)
     listed = np.flatnonzero(components.column_of >= 0)
-    fitted = np.empty(len(listed))
-    fitted[components.column_of[listed]] = fit.counts[listed]
+    columns, fitted = components.column_of[listed], np.empty(len(listed))
+    fitted[columns] = fit.counts[listed]
     spans = list(pairwise(_cut(components)))
     pieces = list(workers.map(partial(_piece, components, fitted), spans))
     places = [slice(*components.column_edges[list(span)]) for span in spans]
@@ -79,7 +79,7 @@ def sample_counts(
             count = certain_noise + sum(noise[number :: len(running)])
             chain.noise_weight = chain.streams[-1].standard_gamma(NOISE_PRIOR + count)
             if first >= 0:
-                draws[first + number] = chain.counts[components.column_of[listed]]
+                draws[first + number] = chain.counts[columns]
     return Samples(draws, listed, table.transcript_count, len(chains))
 
 

@@ -11,8 +11,12 @@ import numpy as np
 from bitseq_vb.arrays import Floats, Ints
 
 LEVEL = 0.95
+MISALIGNED_SHARE = 0.02
+"""Aligners sometimes list a fragment's siblings and not its source, which no sample can show.
+Intervals allow for an error of this share of the ambiguous fragments."""
 HIGH_R_HAT = 1.2
 _POOR_SHARE = 0.1
+_HIGH_BY_CHANCE = 2
 _JUDGED_COUNT = 10
 _SHORTEST_HALF = 5
 """With fewer samples in half a chain, R-hat is mostly chance."""
@@ -24,14 +28,25 @@ class Spread(NamedTuple):
     low: Floats
     high: Floats
 
+    def for_users(self, estimates: Floats, unique: Ints, ambiguous: Ints) -> "Spread":
+        """Allow for misalignment, round to whole fragments, and take in the point estimates."""
+        allowance = MISALIGNED_SHARE * ambiguous
+        low = np.maximum(self.low - allowance, np.minimum(self.low, unique)).round()
+        high = np.minimum(self.high + allowance, unique + ambiguous).round()
+        return Spread(self.sd, np.minimum(low, estimates), np.maximum(high, estimates))
+
 
 class Mixing(NamedTuple):
     """Split R-hat, over the transcripts whose samples vary and average ten fragments or more."""
 
     transcripts: int
     median_r_hat: float
-    share_high: float
-    """The share whose R-hat is above `HIGH_R_HAT`."""
+    unmixed: int
+    """Those whose R-hat is above `HIGH_R_HAT`."""
+
+    @property
+    def is_poor(self) -> bool:
+        return self.unmixed > max(_POOR_SHARE * self.transcripts, _HIGH_BY_CHANCE)
 
 
 @dataclass(frozen=True)
@@ -46,9 +61,9 @@ class Samples:
     def __len__(self) -> int:
         return len(self.draws)
 
-    def spread(self, group_of: Ints, estimates: Floats) -> Spread:
-        """The SD of each group's total, and its interval, widened to hold its estimate."""
-        sd, low, high = np.zeros((3, len(estimates)))
+    def spread(self, group_of: Ints) -> Spread:
+        """The posterior SD and central interval of each group's total."""
+        sd, low, high = np.zeros((3, group_of.max() + 1))
         # On average, the i-th smallest of n samples has i / (n + 1) of the posterior below it.
         rank = max((len(self) + 1) * (1 - LEVEL) / 2 - 1, 0)
         outer, inward = int(rank), rank % 1
@@ -57,8 +72,7 @@ class Samples:
             sd[groups] = totals.std(axis=1, ddof=1)
             for limit, ordered in ((low, totals), (high, totals[:, ::-1])):
                 limit[groups] = (1 - inward) * ordered[:, outer] + inward * ordered[:, outer + 1]
-        # Counts are whole, and so are the limits: 4.3 would exclude 4 for no reason.
-        return Spread(sd, np.minimum(low.round(), estimates), np.maximum(high.round(), estimates))
+        return Spread(sd, low, high)
 
     @cached_property
     def r_hat(self) -> Floats:
@@ -82,15 +96,15 @@ class Samples:
         if not len(r_hat):
             return None
         median = min(float(np.median(r_hat)), 1e6)  # JSON has no infinity.
-        return Mixing(len(r_hat), round(median, 4), round(float(np.mean(r_hat > HIGH_R_HAT)), 4))
+        return Mixing(len(r_hat), round(median, 4), int(np.sum(r_hat > HIGH_R_HAT)))
 
     @property
     def warnings(self) -> list[str]:
-        if not self.mixing or self.mixing.share_high <= _POOR_SHARE:
+        if not self.mixing or not self.mixing.is_poor:
             return []
         return [
             f"POOR MIXING: the chains disagree (R-hat above {HIGH_R_HAT}) on "
-            f"{self.mixing.share_high:.0%} of {self.mixing.transcripts:,} well-expressed "
+            f"{self.mixing.unmixed:,} of {self.mixing.transcripts:,} well-expressed "
             "transcripts, so their intervals may be too narrow. Raise --samples."
         ]
 

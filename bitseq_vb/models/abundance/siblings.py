@@ -11,6 +11,9 @@ from bitseq_vb.runtime.jit import kernel
 PARTNERS = 2
 """A transcript gets this many of its closest siblings, and as many of its closest expressed."""
 LEAST_OVERLAP = 0.3
+"""Below this, redrawing the assignments is enough to mix two transcripts."""
+_FAINT_COUNT = 0.01
+_EXPRESSED_COUNT = 0.5
 _WIDEST_ROW = 64
 """No more entries of a row are compared with each, so that the search is not quadratic."""
 
@@ -64,7 +67,7 @@ def _choose_partners(
     for row in range(len(shares)):
         z = rows.noise[row]
         for entry in range(rows.edges[row], rows.edges[row + 1]):
-            z += rows.likelihoods[entry] * (counts[rows.columns[entry]] + 0.01)
+            z += rows.likelihoods[entry] * (counts[rows.columns[entry]] + _FAINT_COUNT)
         shares[row] = rows.fragments[row] / z
     for column in range(len(counts)):
         found = 0
@@ -85,7 +88,7 @@ def _choose_partners(
             for rank in range(partners.shape[2]):
                 best, most = -1, LEAST_OVERLAP
                 for other in siblings[:found]:
-                    if overlaps[other] > most and counts[other] >= expressed / 2:
+                    if overlaps[other] > most and counts[other] >= expressed * _EXPRESSED_COUNT:
                         best, most = other, overlaps[other]
                 if best >= 0:
                     partners[column, expressed, rank], overlaps[best] = best, 0

@@ -21,11 +21,14 @@ from bitseq_vb.runtime.jit import inlined, kernel, subroutine, summing_kernel
 _LEAST_WEIGHT = 1e-150
 """Sparse priors draw weights that would underflow."""
 _DEEPEST_LOG_ODDS = 230.0
+"""Beyond this, the smaller of two weights may have been raised to `_LEAST_WEIGHT`."""
 _IDLE_PAIR = 0.05
 """Two transcripts that together weigh less than this have nothing to trade."""
 _MOST_SHRINKS = 100
 _FEW_FRAGMENTS = 6
+"""So few are quicker to assign one by one than by a binomial draw for each entry."""
 _LANES = 8
+"""Sums over a pair's rows are padded to a multiple of this, to fill vector registers."""
 _SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
@@ -45,7 +48,9 @@ class Scratch(NamedTuple):
     """The rows that list either of a pair. The remaining fields have an item for each."""
     fragments: Floats
     rest: Floats
+    """The share of Z that is not the pair's."""
     first: Floats
+    """With `second`, p / Z of the two transcripts."""
     second: Floats
 
 
@@ -53,7 +58,7 @@ def scratch_for(piece: Piece) -> Scratch:
     longest = 2 * int(np.diff(piece.columns.edges).max()) + _LANES
     return Scratch(
         np.empty(len(piece.rows.fragments)),
-        np.empty(len(piece.columns.edges)),
+        np.empty(np.diff(piece.rows.edges).max() + 1),
         np.empty(longest, np.uint32),
         *np.empty((4, longest)),
     )
@@ -112,6 +117,7 @@ def _assign(
             entry = np.uint64(start + at)
             total += rows.likelihoods[entry] * weights[rows.columns[entry]]
             cumulative[at + 1] = total
+        # From the last entry back, so that what remains is always a running sum. Noise is first.
         left = int(rows.fragments[row])
         while left > _FEW_FRAGMENTS and size:
             taken = _binomial(left, 1 - cumulative[size - 1] / cumulative[size], random)
@@ -165,18 +171,20 @@ def _trade(
     joint, power = weights[a] + weights[b], min(prior, 1.0)
     size = _gather(piece, a, b, weights, scratch)
     depth = abs(math.log(weights[a] / weights[b]))
-    if depth > _DEEPEST_LOG_ODDS:  # Too small to store, but the prior's tail has no memory.
+    if depth > _DEEPEST_LOG_ODDS:  # Its true value is lost, but the prior's tail has no memory.
         depth = _DEEPEST_LOG_ODDS + random.standard_exponential() / prior
     now = math.copysign(math.expm1(-power * depth), weights[a] - weights[b])
+    # Log densities: the prior's, with the map's Jacobian, plus the likelihood relative to now.
     level = 2 * prior * math.log(max(weights[a], weights[b]) / joint) - (prior - power) * depth
     level -= random.standard_exponential()
     low, high = -1.0, 1.0
     for _ in range(_MOST_SHRINKS):
         point = low + (high - low) * random.random()
         depth = -math.log(1 - abs(point)) / power
-        odds = math.exp(-min(depth, _DEEPEST_LOG_ODDS + 1))
+        odds = math.exp(-depth)
         larger = joint / (1 + odds)
-        first, second = (larger, larger * odds) if point > 0 else (larger * odds, larger)
+        smaller = max(larger * odds, _LEAST_WEIGHT)
+        first, second = (larger, smaller) if point > 0 else (smaller, larger)
         density = -2 * prior * _log(1 + odds) - (prior - power) * depth
         if density + _log_likelihood_ratio(scratch, size, first, second) > level:
             weights[a], weights[b] = first, second
@@ -204,14 +212,15 @@ def _gather(piece: Piece, a: int, b: int, weights: Floats, scratch: Scratch) -> 
         scratch.first[at], scratch.second[at] = first, second
         scratch.rest[at] = max(1 - first * weights[a] - second * weights[b], 0.0)
         i, j, size = i + (row_a == row), j + (row_b == row), size + 1
-    for at in range(size, size + _LANES):
-        scratch.fragments[at] = scratch.first[at] = scratch.second[at] = 0
-        scratch.rest[at] = 1
+    for spare in range(size, size + _LANES):
+        scratch.fragments[spare] = scratch.first[spare] = scratch.second[spare] = 0
+        scratch.rest[spare] = 1
     return size
 
 
 @inlined
 def _ratio(scratch: Scratch, at: int, first: float, second: float) -> float:
+    """The factor by which a row's Z changes if the pair takes these weights."""
     return scratch.rest[at] + scratch.first[at] * first + scratch.second[at] * second
 
 
