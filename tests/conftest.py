@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from bitseq_vb.cli.main import cli
+from bitseq_vb.cli.main import cli, limit_library_threads
 
+limit_library_threads()
 pytest.register_assert_rewrite("support")
 
 from support import SAMPLE, TRANSCRIPTS, Output  # noqa: E402

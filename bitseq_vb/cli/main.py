@@ -49,9 +49,13 @@ def cli(debug: bool) -> None:
     """Estimate transcript abundances from RNA-seq alignments."""
 
 
-def main() -> None:
-    # -p counts every core that we use, so the linear algebra libraries get no threads of their own.
+def limit_library_threads() -> None:
+    """-p counts every core that we use, so linear algebra gets none. Call before NumPy loads."""
     for library in ("OPENBLAS", "OMP", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+
+
+def main() -> None:
+    limit_library_threads()
     with unwinding_on_signals():
         cli(prog_name="bitseq-vb")
