@@ -20,9 +20,10 @@ LONG_READ = 400
 """Single reads that average this many bases are taken to be whole molecules, not fragments."""
 PLACEMENTS_FOR_LENGTHS = 600_000
 PLACEMENTS_FOR_BIAS = 3_000_000
-MOST_BIAS_ROUNDS = 6
+MOST_BIAS_ROUNDS = 8
+MOMENTUM = 0.8
 SETTLED = 0.01
-"""Rounds stop when the evidence for bias changes by less than this share."""
+"""Rounds stop when less than this share of the fragments moves between transcripts."""
 EM_STEPS = 15
 SWEEPS = 3
 TRAINING_QUANTILES = 4
@@ -87,15 +88,20 @@ def _learn_bias(unbiased: Library, training: Training, counts: Floats, workers: 
     )
     fitter = BiasFitter(flat, unbiased.lengths, unbiased.sequences, workers)
     library = unbiased
-    for _ in range(MOST_BIAS_ROUNDS):
-        earlier_evidence = fitter.evidence
+    for number in range(MOST_BIAS_ROUNDS):
         # The lengths of transcripts with only a fragment or two can hardly move any.
         normalisers = library.normalisers(TRAINING_QUANTILES * (counts >= 2), workers)
-        counts = training.assign(library, normalisers, counts, EM_STEPS)
+        earlier_counts, counts = counts, training.assign(library, normalisers, counts, EM_STEPS)
+        earlier = fitter.bias.log_weights
         fitter.refit(training.placements, training.posterior, counts, SWEEPS)
         if not fitter.found_bias:
             return unbiased
-        library = replace(library, bias=fitter.bias)
-        if abs(fitter.evidence / max(earlier_evidence, 1) - 1) < SETTLED:
+        moved = np.abs(counts - earlier_counts).sum() / (2 * counts.sum())
+        if number and moved < SETTLED:
             break
-    return library
+        # Short isoforms soak up a 3' bias and give it back slowly, so look ahead.
+        ahead = fitter.bias.log_weights + MOMENTUM * min(number, 1) * (
+            fitter.bias.log_weights - earlier
+        )
+        library = replace(library, bias=fitter.bias._replace(log_weights=ahead))
+    return replace(library, bias=fitter.bias)

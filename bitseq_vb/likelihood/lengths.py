@@ -67,11 +67,14 @@ class FragmentLengths:
         within = np.clip(transcript_lengths, 1, LONGEST_FRAGMENT)
         return np.cumsum(self.cumulative)[within] + np.maximum(transcript_lengths - within, 0)
 
-    def effective_lengths(self, positions: Floats, transcript_lengths: Ints) -> Floats:
-        """The places for a fragment that fits the transcript, held above a floor."""
-        fits = self.cumulative[np.clip(transcript_lengths, 1, LONGEST_FRAGMENT)]
-        floor = np.clip(transcript_lengths, 1, SHORTEST_EFFECTIVE_LENGTH)
-        return np.maximum(positions / fits, floor)
+    def effective_lengths(self, transcript_lengths: Ints, weights: Floats | float = 1.0) -> Floats:
+        """The places for a fragment that fits, times their mean bias weight, above a floor."""
+        given_it_fits = np.cumsum(self.cumulative)[1:] / self.cumulative[1:]
+        # Where only odd lengths fit, that would rise with the transcript's length and fall again.
+        rising = np.minimum.accumulate(given_it_fits[::-1])[::-1]
+        within = np.clip(transcript_lengths, 1, LONGEST_FRAGMENT)
+        plain = rising[within - 1] + np.maximum(transcript_lengths - within, 0)
+        return np.maximum(plain * weights, np.minimum(within, SHORTEST_EFFECTIVE_LENGTH))
 
     def exposure(self, counts: Floats, transcript_lengths: Ints) -> Floats:
         """How readily these transcripts show each length. Short ones cannot show long fragments."""

@@ -67,10 +67,10 @@ class Library:
         """As reported: with the bias weights scaled so that the median transcript's is 1."""
         if not self.length_correction:
             return np.full(len(normalisers), UNCORRECTED_LENGTH)
-        if self.has_bias:
-            normalisers = normalisers / self._peaks
-            normalisers /= np.median(normalisers / self.positions)
-        return self.lengths.effective_lengths(normalisers, self.sequences.lengths)
+        if not self.has_bias:
+            return self.lengths.effective_lengths(self.sequences.lengths)
+        weights = normalisers / self.positions / self._peaks
+        return self.lengths.effective_lengths(self.sequences.lengths, weights / np.median(weights))
 
     @cached_property
     def positions(self) -> Floats:

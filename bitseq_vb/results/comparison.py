@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bitseq_vb.models.abundance.fit import WARM_UP_PRIOR, Fit
+from bitseq_vb.models.abundance.fit import SPARSE_BELOW, Fit
 from bitseq_vb.results.tsv import Column, write_tsv
 
 BASELINE = "vbem"
@@ -39,7 +39,7 @@ class Comparison:
         said = [f"{method}: {text}" for method, fit in self.fits.items() for text in fit.warnings]
         converged = [fit for fit in self.fits.values() if not fit.unconverged]
         spread = np.ptp([fit.bound for fit in converged]) if converged else 0.0
-        if self.prior < WARM_UP_PRIOR and spread > SAME_OPTIMUM:
+        if self.prior < SPARSE_BELOW and spread > SAME_OPTIMUM:
             said.append(
                 f"The sparse prior led the methods to different optima, {spread:.1f} nats apart. "
                 "To compare their speed on a single optimum, use --prior 1."

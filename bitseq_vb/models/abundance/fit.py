@@ -16,8 +16,10 @@ from bitseq_vb.models.abundance.components import Components, split_components
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import Inference, Optimiser
 
-WARM_UP_PRIOR = 0.5
-"""Sparser priors have local optima, so their fits start from the fit under this one."""
+SPARSE_BELOW = 0.5
+"""Under a smaller prior the bound has local optima, and transcripts can be switched off."""
+WARM_UP_PRIOR = 1.0
+"""A sparse fit starts from the one optimum that this prior has."""
 WARM_UP_TOLERANCE = 1e-3
 NOISE_PRIOR = 1.0
 
@@ -53,7 +55,7 @@ class Fit:
 
 def components_for(table: LikelihoodTable, inference: Inference) -> Components:
     # Under a sparse prior the equal split of identical transcripts is a saddle, not an optimum.
-    return split_components(table, inference.prior < WARM_UP_PRIOR, inference.whole_table)
+    return split_components(table, inference.prior < SPARSE_BELOW, inference.whole_table)
 
 
 def fit_abundances(
@@ -77,7 +79,7 @@ class _Fitting:
         self._trace: list[tuple[float, float]] = []
 
     def run(self, prior: float, optimiser: Optimiser) -> Fit:
-        if prior < WARM_UP_PRIOR:
+        if prior < SPARSE_BELOW:
             tolerance = max(optimiser.tolerance, WARM_UP_TOLERANCE)
             # Half the iterations at most, so that the answer is always under the user's prior.
             limit = max(1, optimiser.max_iterations // 2)
