@@ -16,6 +16,9 @@ from bitseq_vb.settings import Optimiser
 Observer = Callable[[float], None]
 """Is told the bound of the whole model at the start and after each sweep."""
 
+LARGEST_BETA = 1e6
+"""Where assignments are certain the metric vanishes, and β is a ratio of rounding errors."""
+
 
 @dataclass(frozen=True)
 class Ascent:
@@ -108,7 +111,7 @@ class _Climb:
         earlier = change if method == "hs" else self.last_natural
         with np.errstate(all="ignore"):
             beta = self._dot(change, gradient) / self._dot(earlier, self.last_gradient)
-        return np.where(np.isfinite(beta) & (beta > 0), beta, 0.0)
+        return np.where((beta > 0) & (beta < LARGEST_BETA), beta, 0.0)
 
     def _keep(self, moving: Bools) -> None:
         kept = np.flatnonzero(np.repeat(moving, self.model.block_sizes))

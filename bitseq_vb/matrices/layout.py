@@ -15,7 +15,10 @@ _ANNOTATION = re.compile(
     r"chr|chrom|chromosome|start|end|strand|(gene|effective)?[ _.]?length|entrez\D*|total|sum",
     re.IGNORECASE,
 )
-_NAME_COLUMN = re.compile(r"|\D*(gene|transcript|feature|name|symbol|id|word)\D*", re.IGNORECASE)
+_NAME_COLUMN = re.compile(
+    r"|(\D*[\W_])?(gene|transcript|feature|entrez|word|id|name|symbol)([\W_]?(gene|id|name))*s?",
+    re.IGNORECASE,
+)
 
 
 class Layout(NamedTuple):
@@ -42,20 +45,27 @@ def find_layout(path: Path, lines: list[str]) -> Layout:
     if not body:
         raise InputError(path, "the table has no rows below its header", "Give a row per gene")
     titles = [""] * (width - len(header.cells)) + [cell.strip() for cell in header.cells]
-    if _is_numeric(titles[-1]) and not _NAME_COLUMN.fullmatch(titles[0]):
-        raise InputError(
-            path,
-            f"line {header.line} looks like values, not a header",
-            "Begin with a line of sample names, whose first cell is 'gene'",
-        )
-
     columns = [[row.cells[i] for row in body if i < len(row.cells)] for i in range(len(titles))]
-    text = [i for i, column in enumerate(columns) if _is_text(column)]
-    # R numbers the rows of a data frame that has no row names.
-    names = int(not titles[0] and 1 in text and 0 not in text)
-    others = range(names + 1, len(titles))
-    ignored = [i for i in others if i in text or _ANNOTATION.fullmatch(titles[i])]
-    samples = sorted(set(others) - set(ignored))
+    used = [i for i, column in enumerate(columns) if titles[i] or "".join(column).strip()]
+    text = [i for i in used if _is_text(columns[i])]
+    corner = titles[used[0]]
+    if _is_numeric(titles[-1]) and not _NAME_COLUMN.fullmatch(corner):
+        cause = f"line {header.line} looks like values, not a header"
+        raise InputError(path, cause, "Begin with a line of sample names, whose first is 'gene'")
+
+    if text and not corner and used[0] not in text:
+        used.pop(0)  # R numbers the rows of a data frame that has no row names.
+    # Names can be numbers too, as Entrez's are.
+    if corner and _NAME_COLUMN.fullmatch(corner):
+        names = used[0]
+    elif text or not corner:
+        names = (text or used)[0]
+    else:
+        cause = f"the first column, {corner!r}, holds numbers and not names"
+        raise InputError(path, cause, "Put the names first, under the title 'gene'")
+    used.remove(names)
+    ignored = [i for i in used if i in text or _ANNOTATION.fullmatch(titles[i])]
+    samples = sorted(set(used) - set(ignored))
     layout = Layout(separator, Row(header.line, titles), names, samples, ignored)
     _check_samples(path, layout)
     return layout

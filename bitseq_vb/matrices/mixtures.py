@@ -1,11 +1,10 @@
 """Fitting a mixture of Gaussians to any array of points."""
 
-from dataclasses import dataclass
-from itertools import combinations
+from copy import copy
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import entr
 
 from bitseq_vb.arrays import Floats, Ints
 from bitseq_vb.inference.conjugate import Ascent
@@ -15,6 +14,9 @@ from bitseq_vb.matrices.restarts import Search, best_of, require_group_count, sc
 from bitseq_vb.models.mixture import GaussianMixture, Mixture, Prior
 from bitseq_vb.models.unit_mixture import UnitMixture
 from bitseq_vb.settings import Optimiser
+
+_LEAST_GAIN = 1e-4
+_ROUGH_TOLERANCE_PER_POINT = 1e-4
 
 
 @dataclass(frozen=True)
@@ -55,29 +57,37 @@ def fit_mixture(
     if not 0 <= blur < np.inf or (unit_variance and (blur or prior)):
         raise ValueError("blur must be zero or more, and unit_variance takes no blur or prior")
     centred = table - table.mean(axis=0)
-    model: Mixture
+    shared: Mixture
     if unit_variance:
-        model = UnitMixture(table, k, prior_variance=1 + np.square(table).mean())
+        shared = UnitMixture(table, k, prior_variance=1 + np.square(table).mean())
     else:
         prior = prior or vague_prior(table, k)
-        model = GaussianMixture(table, k, prior, blur)
+        shared = GaussianMixture(table, k, prior, blur)
         # Seeds should lie far apart by the measure of a component's own spread.
-        centred = np.linalg.solve(np.linalg.cholesky(prior.scatter), centred.T).T
+        centred = (np.linalg.inv(np.linalg.cholesky(prior.scatter)) @ centred.T).T
 
     def climb(optimiser: Optimiser) -> Ascent:
+        model = copy(shared)  # Each thread keeps its own last pass.
         start = model.start_at(scattered_rows(centred, k, optimiser.seed)[:, None])
-        ascent = maximise(model, start, optimiser)
-        while (merged := _merged(model, ascent, optimiser.tolerance)) is not None:
-            ascent = maximise(model, merged, optimiser, spent=ascent.iterations)
+        rough = max(optimiser.tolerance, _ROUGH_TOLERANCE_PER_POINT * len(table))
+        spent = None
+        # Merging before the fit is polished spares the slow drift of two halves into one.
+        for tolerance in (rough, optimiser.tolerance):
+            stage = replace(optimiser, tolerance=tolerance)
+            ascent = maximise(model, start, stage, spent=spent)
+            while (merged := _merged(model, ascent.position)) is not None:
+                ascent = maximise(model, merged, stage, spent=ascent.iterations)
+            start, spent = ascent.position, ascent.iterations
+            if not ascent.converged[0]:
+                break
         return ascent
 
     position, search = best_of(climb, restarts, optimiser, threads)
-    shares = model.memberships(position)
-    labels = shares.argmax(axis=1)
-    used, first, sizes = np.unique(labels, return_index=True, return_counts=True)
+    shares, statistics = shared.assignments(position)
+    used, first, sizes = np.unique(shares.argmax(axis=0), return_index=True, return_counts=True)
     used = used[np.lexsort((first, -sizes))]
-    weights, means, covariances = (part[used] for part in model.gaussians(_totals(model, position)))
-    shares = shares[:, used] / shares[:, used].sum(axis=1, keepdims=True)
+    weights, means, covariances = (part[used] for part in shared.gaussians(statistics))
+    shares = (shares[used] / shares[used].sum(axis=0)).T
     return MixtureFit(shares, weights / weights.sum(), means, covariances, search)
 
 
@@ -100,32 +110,38 @@ def _as_points(points: ArrayLike) -> Floats:
     table = np.asarray(points, np.float64)
     if table.ndim not in (1, 2) or not table.size:
         raise ValueError("points must be a table with a row per point, and not empty")
-    table = table.reshape(len(table), -1)
+    table = np.asfortranarray(table.reshape(len(table), -1))  # NumPy is slow along short rows.
     for row, column in np.argwhere(~np.isfinite(table))[:1]:
         raise ValueError(f"points[{row}, {column}] is {table[row, column]}")
     return table
 
 
-def _totals(model: Mixture, position: Floats) -> Floats:
-    return model.statistics(position, np.arange(len(model.row_counts)), model.row_counts)
-
-
-def _merged(model: Mixture, ascent: Ascent, tolerance: float) -> Floats | None:
-    """A higher position at which two components are one, if there is such.
+def _merged(model: Mixture, position: Floats) -> Floats | None:
+    """A higher position at which two components are one, if there is one.
 
     Gradient steps seldom join the two halves of a group that began with two seeds.
     """
-    statistics, shares = _totals(model, ascent.position), model.memberships(ascent.position).T
-    evidence = model.collapse(statistics)[0] + entr(shares).sum(axis=1)
+    shares, statistics = model.assignments(position)
     empty = model.collapse(np.zeros_like(statistics[:1]))[0][0]
-    best, best_gain = None, max(tolerance, 1e-6)
-    for a, b in combinations(np.flatnonzero(statistics[:, 0] > 0.01), 2):
-        joined = model.collapse(statistics[[a]] + statistics[[b]])[0][0]
-        gain = joined + entr(shares[a] + shares[b]).sum() + empty - evidence[a] - evidence[b]
-        if gain > best_gain:
-            best, best_gain = (a, b), gain
-    if best is None:
+    entropies = [_entropy(row) for row in shares]
+    alone = model.collapse(statistics)[0] + entropies
+    overlaps = shares @ shares.T
+    live, candidates = np.flatnonzero(statistics[:, 0] > 0.01), []
+    for index, a in enumerate(live):
+        others = live[index + 1 :]
+        evidence = model.collapse(statistics[a] + statistics[others])[0] + empty
+        for b, joined in zip(others, evidence, strict=True):
+            gain = joined - alone[a] - alone[b]
+            # Joining loses at least 4 ln 2 of entropy for each unit of overlap.
+            if gain + entropies[a] + entropies[b] > 4 * np.log(2) * overlaps[a, b]:
+                candidates.append((gain + _entropy(shares[a] + shares[b]), a, b))
+    if not candidates or max(candidates)[0] <= _LEAST_GAIN:
         return None
-    statistics[best[0]] += statistics[best[1]]
-    statistics[best[1]] = 0
+    _, a, b = max(candidates)
+    statistics[a] += statistics[b]
+    statistics[b] = 0
     return model.target(statistics)
+
+
+def _entropy(shares: Floats) -> float:
+    return -float(shares @ np.log(shares))

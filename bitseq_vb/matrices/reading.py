@@ -41,7 +41,7 @@ def _read_body(path: Path, layout: Layout, rows: Iterable[Row]) -> Matrix:
         row.cells.extend([""] * (len(titles) - len(row.cells)))
         name = row.cells[layout.names].strip()
         if not name:
-            raise InputError(path, f"line {row.line} has no name", "Name the row or remove it")
+            raise InputError(path, f"line {row.line} has no row name", "Name it or remove it")
         if _TALLY.fullmatch(name):
             tallies.append(name)
         else:

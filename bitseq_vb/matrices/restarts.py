@@ -70,12 +70,15 @@ def scattered_rows(points: Floats | sparse.csr_array, count: int, seed: int) -> 
     nearest, chosen = np.full(len(squares), np.inf), np.zeros(count, np.int64)
     for index in range(count):
         if index and nearest.any():
-            rows = random.choice(len(squares), _CANDIDATES_PER_SEED, p=nearest / nearest.sum())
+            cumulative = np.cumsum(nearest)
+            rows = cumulative.searchsorted(cumulative[-1] * random.random(_CANDIDATES_PER_SEED))
         else:
             rows = random.integers(len(squares), size=1)
         candidates = points[rows].toarray() if sparse.issparse(points) else points[rows]
-        distances = squares[:, None] + squares[rows] - 2 * (points @ candidates.T)
-        distances = np.clip(distances, 0, nearest[:, None])
-        best = distances.sum(axis=0).argmin()
-        chosen[index], nearest = rows[best], distances[:, best]
+        distances = -2 * candidates @ points.T
+        distances += squares
+        distances += squares[rows, None]
+        np.minimum(distances, nearest, out=distances)
+        best = distances.sum(axis=1).argmin()
+        chosen[index], nearest = rows[best], np.maximum(distances[best], 0)
     return chosen

@@ -3,7 +3,7 @@
 A point x belongs to component k with probability φ_k ∝ exp(u_k · T(x)), where T gives the
 sufficient statistics. With s_k = Σ_n φ_nk T(x_n), the bound is
 
-    Σ_n log Z_n − Σ_k u_k · s_k + log evidence(s)
+    entropy(φ) + log evidence(s)
 
 and the target is the gradient of the log evidence. Arrays hold one point per column.
 """
@@ -24,6 +24,13 @@ _VALUES_PER_CHUNK = 100_000
 _LOWEST_LOGIT = -200.0
 
 
+class _Pass(NamedTuple):
+    position: Floats
+    shares: Floats
+    statistics: Floats
+    entropy: float
+
+
 class Mixture(ABC):
     """What all mixtures share. A subclass gives T and the evidence."""
 
@@ -32,6 +39,7 @@ class Mixture(ABC):
         self.row_counts: Floats = np.ones(len(points))
         self._columns = np.vstack([self.row_counts, points.T])
         self._constant = constant
+        self._last_pass: _Pass | None = None
         self._width = len(self._features(self._columns[:, :1]))
         self.block_sizes: Ints = np.array([components * self._width])
 
@@ -53,20 +61,17 @@ class Mixture(ABC):
         return self.target(np.array(seen))
 
     def evaluate(self, position: Floats) -> Evaluation:
-        statistics, bound = np.zeros((self.components, self._width)), self._constant
-        for _, features, shares, log_normaliser in self._assign(position, self._columns):
-            statistics += shares @ features.T
-            bound += log_normaliser
+        _, _, statistics, entropy = self._pass_at(position)
         evidence, target = self.collapse(statistics)
-        bound += evidence.sum() - position @ statistics.ravel()
-        return Evaluation(np.array([bound]), target.ravel())
+        return Evaluation(np.array([self._constant + entropy + evidence.sum()]), target.ravel())
 
     def apply_metric(self, position: Floats, vector: Floats) -> Floats:
-        product = np.zeros((self.components, self._width))
-        for _, features, shares, _ in self._assign(position, self._columns):
+        shares, product = self._pass_at(position).shares, np.zeros((self.components, self._width))
+        for chunk, features in self._chunks(self._columns):
             change = vector.reshape(product.shape) @ features
-            change -= np.einsum("kn,kn->n", shares, change)
-            product += (shares * change) @ features.T
+            change -= np.einsum("kn,kn->n", shares[:, chunk], change)
+            change *= shares[:, chunk]
+            product += change @ features.T
         return product.ravel()
 
     def select(self, blocks: Bools) -> Self:
@@ -74,32 +79,49 @@ class Mixture(ABC):
 
     def statistics(self, position: Floats, rows: Ints, counts: Floats) -> Floats:
         statistics = np.zeros((self.components, self._width))
-        for chunk, features, shares, _ in self._assign(position, self._columns[:, rows]):
+        for chunk, features in self._chunks(self._columns[:, rows]):
+            shares, _ = _softmax(position.reshape(statistics.shape) @ features)
             statistics += (shares * counts[chunk]) @ features.T
         return statistics
 
     def target(self, statistics: Floats) -> Floats:
         return self.collapse(statistics)[1].ravel()
 
-    def memberships(self, position: Floats) -> Floats:
-        """φ, with a row per point."""
-        return np.hstack([shares for _, _, shares, _ in self._assign(position, self._columns)]).T
+    def assignments(self, position: Floats) -> tuple[Floats, Floats]:
+        """φ and the statistics, each with a row per component."""
+        _, shares, statistics, _ = self._pass_at(position)
+        return shares, statistics.copy()
 
-    def _assign(
-        self, position: Floats, columns: Floats
-    ) -> Iterator[tuple[slice, Floats, Floats, float]]:
-        """Each chunk of the columns, with its T(x), φ and Σ log Z."""
+    def _pass_at(self, position: Floats) -> _Pass:
+        """The metric is asked for where the bound just was, so the last pass is kept."""
+        last = self._last_pass
+        if last is not None and np.array_equal(last.position, position):
+            return last
+        shares = np.empty((self.components, len(self.row_counts)))
+        statistics, entropy = np.zeros((self.components, self._width)), 0.0
+        for chunk, features in self._chunks(self._columns):
+            part, uncertainty = _softmax(position.reshape(statistics.shape) @ features)
+            shares[:, chunk] = part
+            statistics += part @ features.T
+            entropy += uncertainty
+        self._last_pass = last = _Pass(position.copy(), shares, statistics, entropy)
+        return last
+
+    def _chunks(self, columns: Floats) -> Iterator[tuple[slice, Floats]]:
+        """Runs of the columns, with their T(x)."""
         size = max(64, _VALUES_PER_CHUNK // (self._width + self.components))
         for first in range(0, columns.shape[1], size):
             chunk = slice(first, first + size)
-            features = self._features(columns[:, chunk])
-            shares = position.reshape(self.components, -1) @ features
-            highest = shares.max(axis=0)
-            shares -= highest
-            np.exp(np.maximum(shares, _LOWEST_LOGIT, out=shares), out=shares)
-            normalisers = shares.sum(axis=0)
-            shares /= normalisers
-            yield chunk, features, shares, (highest + np.log(normalisers)).sum()
+            yield chunk, self._features(columns[:, chunk])
+
+
+def _softmax(logits: Floats) -> tuple[Floats, float]:
+    """The shares of each column, and their entropy. Overwrites the logits."""
+    logits -= logits.max(axis=0)
+    shares = np.exp(np.maximum(logits, _LOWEST_LOGIT, out=logits))
+    normalisers = shares.sum(axis=0)
+    shares *= 1 / normalisers
+    return shares, np.log(normalisers).sum() - np.vdot(shares, logits)
 
 
 class Prior(NamedTuple):
