@@ -1,5 +1,7 @@
 """The entry point: finds a command, runs it, and turns expected failures into one line."""
 
+import atexit
+import gc
 import importlib
 import os
 from typing import Any
@@ -57,5 +59,8 @@ def limit_library_threads() -> None:
 
 def main() -> None:
     limit_library_threads()
+    # Numba's modules are half a million objects, none of them garbage: do not keep searching them.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     with unwinding_on_signals():
         cli(prog_name="bitseq-vb")

@@ -47,25 +47,29 @@ class _Part(NamedTuple):
 
 def read_fasta(path: Path, workers: Workers) -> Fasta:
     titles: list[str] = []
-    entries, packed = [], []
+    entries = []
     sequence_hash = hashlib.sha256()
-    packed_size = 0
+    # Room for a gzipped file's bases too. The pages that we do not touch cost nothing.
+    packed, packed_size = np.empty(2 * path.stat().st_size, np.uint8), 0
     with open_bytes(path) as file:
         for part in workers.map(_parse, _whole_entries(file, path)):
             sequence_hash.update(part.letters.data)
             part.entries["start"] += 2 * packed_size
-            packed_size += len(part.packed)
             titles += part.titles
             entries.append(part.entries)
-            packed.append(part.packed)
+            start, packed_size = packed_size, packed_size + len(part.packed)
+            if packed_size + PADDING > len(packed):
+                packed, full = np.empty(2 * packed_size + PADDING, np.uint8), packed
+                packed[:start] = full[:start]
+                del full
+            packed[start:packed_size] = part.packed
     table = np.concatenate(entries)
     names = [title.split(maxsplit=1)[0] if title else "" for title in titles]
-    bases = np.concatenate([*packed, np.zeros(PADDING, np.uint8)])
     return Fasta(
         path,
         titles,
         names,
-        Sequences(bases, table["start"].copy(), table["length"].copy()),
+        Sequences(packed[: packed_size + PADDING], table["start"].copy(), table["length"].copy()),
         table["digest"].copy(),
         sequence_hash.hexdigest(),
         hashlib.sha256("".join(names).encode()).hexdigest(),
@@ -99,7 +103,7 @@ def _parse(chunk: bytes) -> _Part:
     letter_count, byte_count = _pack(text, np.append(marks, len(text)), entries, letters, packed)
     spans = zip(entries["title_start"].tolist(), entries["title_stop"].tolist(), strict=True)
     titles = [chunk[start:stop].decode(errors="replace").strip() for start, stop in spans]
-    return _Part(titles, entries, letters[:letter_count], packed[:byte_count].copy())
+    return _Part(titles, entries, letters[:letter_count], packed[:byte_count])
 
 
 @kernel

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic
 
 from bitseq_vb.arrays import Bytes
 from bitseq_vb.runtime.jit import inlined
@@ -14,6 +14,7 @@ from bitseq_vb.runtime.jit import inlined
 PADDING = 16
 """Spare bytes after a buffer's contents, so that a whole word can be loaded at its last byte."""
 
+_intrinsic: Callable[[Any], Any] = extending.intrinsic
 _WORD = ir.IntType(64)
 
 
@@ -33,14 +34,14 @@ def _loader(bits: int, signed: bool) -> Callable[[Bytes, int], int]:
 
         return types.int64(data, types.int64), emit
 
-    return intrinsic(load)
+    return _intrinsic(load)
 
 
 def _word_operation(operate: Callable[..., Any]) -> Callable[[int], int]:
     def operation(_typing: Any, word: Any) -> Any:
         return types.int64(types.int64), lambda _c, builder, _s, words: operate(builder, *words)
 
-    return intrinsic(operation)
+    return _intrinsic(operation)
 
 
 load_u8 = _loader(8, signed=False)
@@ -71,7 +72,7 @@ def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
     return types.none(array, types.int64), emit
 
 
-prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)
+prefetch: Callable[[Any, int], None] = _intrinsic(_prefetch)
 """Hint that `array[index]` will be wanted soon. It reads nothing, so any index is safe."""
 
 

@@ -11,9 +11,12 @@ import sys
 import tempfile
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numba
 from llvmlite import binding
+
+numba_settings: Any = numba.config
 
 _PACKAGE = Path(__file__).parent.parent
 _OWN_IMPORT = re.compile(rb"^from bitseq_vb\.([\w.]+) import", re.MULTILINE)
@@ -46,7 +49,7 @@ def _root() -> Path | None:
 @cache
 def _platform() -> bytes:
     processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
-    return repr((processor, sys.version, numba.__version__, numba.config.BOUNDSCHECK)).encode()
+    return repr((processor, sys.version, numba.__version__, numba_settings.BOUNDSCHECK)).encode()
 
 
 @cache

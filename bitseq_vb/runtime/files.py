@@ -12,7 +12,7 @@ from isal import igzip, igzip_lib
 from bitseq_vb.errors import InputError
 
 GZIP_MAGIC = b"\x1f\x8b"
-GZIP_ERRORS = (EOFError, gzip.BadGzipFile, igzip_lib.IsalError)
+GZIP_ERRORS = (EOFError, gzip.BadGzipFile, cast(type[Exception], igzip_lib.IsalError))
 
 
 @contextmanager

@@ -32,7 +32,7 @@ class DiskArray:
         self._file.close()
 
     def append(self, items: NDArray[Any]) -> None:
-        rest, at = memoryview(items.view(np.uint8)), self.size * self.dtype.itemsize
+        rest, at = items.view(np.uint8).data, self.size * self.dtype.itemsize
         try:
             while rest:
                 written = os.pwrite(self._file.fileno(), rest, at)
