@@ -37,8 +37,8 @@ def plain_end(bias, text, end, edge):
         return bias.log_weights[cells.TABLE_EDGES[6 * end + table] + cell]
 
     length_class = sum(len(text) >= limit for limit in cells.LENGTH_CLASS_EDGES)
-    total = weight(cells.FROM_5, min(math.isqrt(edge), 99))
-    total += weight(cells.FROM_3, min(math.isqrt(len(text) - edge), 99))
+    total = weight(cells.FROM_5, min(math.isqrt(edge + 64) - 8, 99))
+    total += weight(cells.FROM_3, min(math.isqrt(len(text) - edge + 64) - 8, 99))
     total += weight(cells.RELATIVE, 20 * length_class + int(19.99 * edge / len(text)))
     for window, offset in enumerate([(-6, 0, 6), (0, -6, -12)][end]):
         word = text[edge + offset : edge + offset + 6] if edge + offset >= 0 else ""

@@ -41,7 +41,7 @@ def build_likelihoods(
         progress.begin("Learning the library model")
         library = learn_library(sample, kind, reading, workers)
         progress.begin("Building the likelihood table")
-        table = _tabulate(sample, library, workers)
+        table = tabulate(sample, library, workers)
 
     reference = sample.transcriptome
     transcripts = Transcripts(
@@ -65,7 +65,7 @@ def build_likelihoods(
     )
 
 
-def _tabulate(sample: Sample, library: Library, workers: Workers) -> LikelihoodTable:
+def tabulate(sample: Sample, library: Library, workers: Workers) -> LikelihoodTable:
     merger = RowMerger(BIN_WIDTH)
     first_twin = sample.transcriptome.first_twin
     used = np.zeros(len(first_twin), np.bool_)

@@ -8,7 +8,7 @@ from bitseq_vb.alignments.reader import Sample
 from bitseq_vb.arrays import Floats
 from bitseq_vb.likelihood.bias.cells import (
     CORE,
-    DISTANCE_BINS,
+    DISTANCE_EDGES,
     FROM_3,
     FROM_5,
     GC,
@@ -81,7 +81,7 @@ def _describe_bias(bias: Bias) -> dict[str, Any]:
         return np.exp(logs).round(3).tolist()
 
     return {
-        "distances": (np.arange(DISTANCE_BINS) ** 2).tolist(),
+        "distances": DISTANCE_EDGES.tolist(),
         "from_5_end": weights(position(FROM_5)),
         "from_3_end": weights(position(FROM_3)),
         "length_class_edges": list(LENGTH_CLASS_EDGES),

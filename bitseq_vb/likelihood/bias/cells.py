@@ -21,7 +21,8 @@ GC = 2 * TABLES_PER_END
 TABLES = GC + 1
 
 DISTANCE_BINS = 100
-"""Bin b holds the distances from b² up to (b + 1)²; the last one holds all the rest."""
+DISTANCE_EDGES = np.arange(8, 8 + DISTANCE_BINS) ** 2 - 64
+"""Where each bin begins. They widen from 17 bases, and the last one holds all the rest."""
 RELATIVE_BINS = 20
 LENGTH_CLASS_EDGES = (700, 1200, 2000, 3200, 5000)
 LENGTH_CLASSES = len(LENGTH_CLASS_EDGES) + 1
@@ -94,7 +95,7 @@ def prefetch_bases(placement: Item, sequences: Sequences) -> None:
 
 @inlined
 def distance_bin(distance: int) -> int:
-    return min(int(np.sqrt(np.float32(distance))), DISTANCE_BINS - 1)
+    return min(int(np.sqrt(np.float32(distance + 64))) - 8, DISTANCE_BINS - 1)
 
 
 @inlined

@@ -38,7 +38,10 @@ LEAST_EVIDENCE = 15.0
 LEAST_BIAS = 0.04
 """The SD of the log weights must be about this large. Less can come of rough assignment alone."""
 _CHANCE_PER_FRAGMENT = 3
-_FEWEST_BY_CHANCE, _MOST_BY_CHANCE = 100_000, 1_500_000
+_FEWEST_BY_CHANCE, _MOST_BY_CHANCE = 100_000, 1_000_000
+_FEWEST_PER_TRANSCRIPT = 64
+"""Each transcript's weights are normalised over its own placements, which too few would skew."""
+_MOST_TRANSCRIPTS = 12_000
 _PARTS = 4
 """Sums are split into this many parts, however many threads there are."""
 
@@ -76,7 +79,7 @@ class BiasFitter:
     def refit(self, placements: Records, posterior: Floats, counts: Floats, sweeps: int) -> None:
         """Refit each table in turn, given each placement's share of its fragment."""
         say = np.minimum(1, (LARGEST_SAY * counts.sum() + 20) / np.maximum(counts, 1))
-        say[counts < 1] = 0
+        say[counts < max(0.5, np.sort(counts)[-_MOST_TRANSCRIPTS:][0])] = 0
         weighted = say * counts
         if not weighted.any():
             return
@@ -112,8 +115,9 @@ class BiasFitter:
     def _spread_by_chance(self, weighted: Floats, worth: float) -> _Chance:
         transcripts = np.flatnonzero(weighted)
         total = np.clip(_CHANCE_PER_FRAGMENT * worth, _FEWEST_BY_CHANCE, _MOST_BY_CHANCE)
-        # Each transcript's weights are normalised over its own placements, so it needs a few.
-        sizes = np.maximum(8, total * weighted[transcripts] / weighted.sum()).astype(np.int64)
+        sizes = np.maximum(
+            _FEWEST_PER_TRANSCRIPT, total * weighted[transcripts] / weighted.sum()
+        ).astype(np.int64)
         cells, weights = (
             np.empty((TABLES, sizes.sum()), np.uint16),
             np.empty(sizes.sum(), np.float32),
@@ -163,7 +167,7 @@ def _observe(
     observed: Floats,
 ) -> None:
     for index, placement in enumerate(placements):
-        if posterior[index] > 1e-4:
+        if posterior[index] > 1e-4 and say[placement.transcript]:
             find_cells(placement, sequences, bias, cells)
             for cell in cells:
                 observed[cell] += posterior[index] * say[placement.transcript]

@@ -11,6 +11,7 @@ import numpy as np
 from bitseq_vb.arrays import Floats, Ints
 from bitseq_vb.likelihood.bias.cells import (
     DISTANCE_BINS,
+    DISTANCE_EDGES,
     FROM_3,
     FROM_5,
     GC,
@@ -136,9 +137,9 @@ def _weigh_end(weights: Floats, end: int, length: int, profile: _Profile) -> Non
     while start <= length:  # Over stretches in which the position tables stay the same.
         from_5, from_3 = distance_bin(start), distance_bin(length - start)
         relative = relative_bin(start, length)
-        stop = length - from_3 * from_3 + 1
+        stop = length - DISTANCE_EDGES[from_3] + 1
         if from_5 < DISTANCE_BINS - 1:
-            stop = min(stop, (from_5 + 1) ** 2)
+            stop = min(stop, DISTANCE_EDGES[from_5 + 1])
         while relative_bin(stop - 1, length) != relative:
             stop -= 1
         position = weights[edges[FROM_5] + from_5] * weights[edges[FROM_3] + from_3]

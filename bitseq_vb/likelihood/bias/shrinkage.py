@@ -17,7 +17,6 @@ from bitseq_vb.likelihood.bias.cells import (
     LENGTH_CLASSES,
     OUTER,
     RELATIVE,
-    RELATIVE_BINS,
     TABLE_EDGES,
     TABLES_PER_END,
 )
@@ -103,10 +102,7 @@ def _shrink_curves(score: Floats, precision: Floats, curves: int) -> tuple[Float
     strengths, directions = np.linalg.eigh(steps.mT @ (precision * steps))
     basis = steps @ directions
     amounts, evidence = _shrink((basis.mT @ score).ravel(), np.maximum(strengths, 0).ravel())
-    values = (basis @ amounts.reshape(curves, -1, 1))[:, :, 0]
-    if values.shape[1] == RELATIVE_BINS:  # Every length class keeps a mean weight of 1.
-        values -= np.log(np.exp(values).mean(axis=1, keepdims=True))
-    return values.ravel(), evidence
+    return (basis @ amounts.reshape(curves, -1, 1)).ravel(), evidence
 
 
 @cache
