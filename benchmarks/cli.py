@@ -10,11 +10,13 @@ import click
 
 from benchmarks.accuracy import accuracy_table, interval_table
 from benchmarks.agreement import airway_tables, alignment_table
+from benchmarks.held_out import held_out_table
 from benchmarks.references import from_annotation, from_fasta
 from benchmarks.same_prob import same_prob_table
 from benchmarks.samples import rsem_sample, simulated_sample
 from benchmarks.simulator.bias import BIASES, LONGEST_FRAGMENT
 from benchmarks.simulator.library import FORWARD_SHARES, Library
+from benchmarks.speed import CASES, speed_table
 from benchmarks.tools import OURS, Sample, Tool, all_tools
 from benchmarks.workspace import BenchmarkError, Workspace
 
@@ -170,6 +172,24 @@ def agreement(
     """Print gene-level agreement between tools on any file of alignments."""
     tools = choose_tools(tool_names or REAL_DATA_TOOLS, our_options)
     click.echo(alignment_table(workspace, *files, tools, rerun_peers))
+
+
+@main.command()
+@with_sample
+@click.option("--case", "cases", type=click.Choice(list(CASES)), multiple=True, help="Repeatable.")
+@click.option("--repeats", type=POSITIVE, default=3)
+@click.option("--salmon/--no-salmon", default=True, help="Time salmon on the forms that it reads.")
+def speed(sample: Sample, cases: tuple[str, ...], repeats: int, salmon: bool) -> None:
+    """Print time and memory for each form of one sample: SAM, CRAM, sorted, piped and so on."""
+    click.echo(speed_table(sample, cases or list(CASES), repeats, salmon))
+
+
+@main.command("held-out")
+@click.argument("fasta", type=FILE)
+@click.argument("alignments", type=FILE, nargs=-1, required=True)
+def held_out(fasta: Path, alignments: tuple[Path, ...]) -> None:
+    """Print the likelihood of half of each sample's fragments, given the other half."""
+    click.echo(held_out_table(alignments, fasta))
 
 
 @main.command("same-prob")
