@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks.papers.planted import gene_modules, sample_groups
 from bitseq_vb.errors import InputError
 from bitseq_vb.matrices.api import cluster, topics
-from bitseq_vb.matrices.embedding import size_factors
+from bitseq_vb.matrices.embedding import size_factors, unit_profiles, variable_genes
 from bitseq_vb.matrices.reading import read_matrix
 
 CLEAN = "gene\ta\tb\nX\t1.5\t20\nY\t0\t3000\nZ\t4\t5\n"
@@ -111,6 +111,18 @@ def test_planted_genes_are_found_when_k_is_too_large(samples):
     labels = labels[np.isin(matrix.genes, found.names)]
     assert (labels >= 0).sum() > 700
     assert adjusted_rand_score(labels[labels >= 0], found.fit.labels[labels >= 0]) > 0.9
+
+
+def test_genes_that_rise_in_a_group_part_from_those_that_fall():
+    matrix, groups = sample_groups([6] * 4, seed=0)
+    found = cluster(matrix, 12, genes=True, restarts=3)
+    profiles = unit_profiles(variable_genes(matrix.values, 2000)[1])
+    patterns = set()
+    for label in set(found.fit.labels):
+        means = np.bincount(groups, profiles[found.fit.labels == label].mean(axis=0)) / 6
+        if np.abs(means).max() > 0.2:
+            patterns.add((np.abs(means).argmax(), means.max() > -means.min()))
+    assert len(patterns) == 8
 
 
 def test_each_planted_group_gets_its_own_topic():

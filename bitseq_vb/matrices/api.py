@@ -7,7 +7,8 @@ from pathlib import Path
 from bitseq_vb.errors import InputError
 from bitseq_vb.matrices import defaults, embedding
 from bitseq_vb.matrices.matrix import Matrix
-from bitseq_vb.matrices.mixtures import fit_mixture, vague_prior
+from bitseq_vb.matrices.mixtures import fit_mixture
+from bitseq_vb.matrices.modules import MODULE_BLUR, module_prior
 from bitseq_vb.matrices.reading import read_matrix
 from bitseq_vb.matrices.replicates import has_structure, replicate_prior
 from bitseq_vb.matrices.restarts import require_group_count
@@ -17,11 +18,6 @@ from bitseq_vb.results.staging import staged_folder
 from bitseq_vb.settings import Optimiser
 
 PathLike = str | os.PathLike[str]
-
-# Genes' profiles lie on a sphere, which narrow Gaussians would tile. These are the variance that
-# is expected within a module along each axis, and the least that is allowed.
-_MODULE_VARIANCE = 0.12
-_MODULE_BLUR = 0.03
 
 
 def cluster(
@@ -47,12 +43,12 @@ def cluster(
             cause = "no gene differs between the samples, once depth is allowed for"
             raise InputError(matrix.source, cause, "Check that the columns are different samples")
         if genes:
-            kind, names, blur = "gene", [matrix.genes[row] for row in rows], _MODULE_BLUR
+            kind, names, blur = "gene", [matrix.genes[row] for row in rows], MODULE_BLUR
             # With few samples every component may hold a pattern, so none shows the noise.
             components = embedding.principal_components(
                 embedding.unit_profiles(logs), dimensions or embedding.MOST_CHOSEN_DIMENSIONS
             )
-            most, prior = k, vague_prior(components.scores, k, within=_MODULE_VARIANCE)
+            most, prior = k, module_prior(components, k)
         else:
             kind, names, blur = "sample", matrix.samples, 0.0
             components = embedding.principal_components(logs.T, dimensions)

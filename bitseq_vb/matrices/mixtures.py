@@ -91,19 +91,12 @@ def fit_mixture(
     return MixtureFit(shares, weights / weights.sum(), means, covariances, search)
 
 
-def vague_prior(points: Floats, k: int, within: float | None = None) -> Prior:
-    """A weak prior that expects a variance of `within` inside a component.
-
-    By default it expects the k components to fill the points' volume between them, as in Fraley
-    and Raftery (2007).
-    """
+def vague_prior(points: Floats, k: int) -> Prior:
+    """Expects k components to fill the points' volume, as in Fraley and Raftery (2007)."""
     dimensions, variances = points.shape[1], points.var(axis=0)
     variances[variances == 0] = variances.max() or 1.0
-    if within is None:
-        expected, kappa = variances / k ** (2 / dimensions), 0.01
-    else:
-        expected, kappa = np.full(dimensions, within), within / max(variances.mean(), within)
-    return Prior(1 / k, points.mean(axis=0), kappa, dimensions + 2, np.diag(expected))
+    scatter = np.diag(variances / k ** (2 / dimensions))
+    return Prior(1 / k, points.mean(axis=0), 0.01, dimensions + 2, scatter)
 
 
 def _as_points(points: ArrayLike) -> Floats:
