@@ -25,7 +25,6 @@ MOMENTUM = 0.8
 SETTLED = 0.01
 """Rounds stop when less than this share of the fragments moves between transcripts."""
 EM_STEPS = 15
-SWEEPS = 3
 TRAINING_QUANTILES = 4
 _FEWEST_PAIRS = 20
 """Fewer pairs than this, among single reads, do not set the fragment lengths."""
@@ -93,8 +92,7 @@ def _learn_bias(unbiased: Library, training: Training, counts: Floats, workers: 
         normalisers = library.normalisers(TRAINING_QUANTILES * (counts >= 2), workers)
         earlier_counts, counts = counts, training.assign(library, normalisers, counts, EM_STEPS)
         earlier = fitter.bias.log_weights
-        fitter.refit(training.placements, training.posterior, counts, SWEEPS)
-        if not fitter.found_bias:
+        if not fitter.refit(training.placements, training.posterior, counts):
             return unbiased
         moved = np.abs(counts - earlier_counts).sum() / (2 * counts.sum())
         if number and moved < SETTLED:

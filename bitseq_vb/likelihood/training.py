@@ -11,11 +11,9 @@ from bitseq_vb.likelihood.library import Library
 from bitseq_vb.runtime.bits import mix
 from bitseq_vb.runtime.jit import kernel
 from bitseq_vb.runtime.ragged import take_rows
-from bitseq_vb.runtime.workers import Workers
+from bitseq_vb.runtime.workers import FIXED_PARTS, Workers
 
 _CLEAR_OF_NOISE = 10 * COST_UNIT
-_PARTS = 4
-"""Sums are split into this many parts, however many threads there are."""
 
 
 class _Part(NamedTuple):
@@ -52,7 +50,7 @@ class Training:
         self._workers = workers
 
         weights = np.empty_like(self.posterior)
-        cuts = np.searchsorted(self.edges, np.linspace(0, self.edges[-1], _PARTS + 1))
+        cuts = np.searchsorted(self.edges, np.linspace(0, self.edges[-1], FIXED_PARTS + 1))
         self._parts = []
         for first, last in pairwise(cuts):
             edges, own = self.edges[first : last + 1], slice(self.edges[first], self.edges[last])

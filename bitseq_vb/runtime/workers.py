@@ -11,6 +11,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MOST_DEFAULT_THREADS = 8
+FIXED_PARTS = 8
+"""A floating-point sum is split into this many parts on any number of threads, to keep its bits."""
 
 
 def default_threads() -> int:

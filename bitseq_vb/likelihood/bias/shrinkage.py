@@ -57,7 +57,8 @@ class Table:
         self.cells = slice(TABLE_EDGES[number], TABLE_EDGES[number + 1])
         cells = np.arange(self.cells.stop - self.cells.start)
         kind = number % TABLES_PER_END
-        if number == GC or kind < OUTER:
+        self.number, self.is_smooth = number, number == GC or kind < OUTER
+        if self.is_smooth:
             is_relative = number != GC and kind == RELATIVE
             self._terms = [_Term(cells, LENGTH_CLASSES if is_relative else 1)]
             return

@@ -1,0 +1,212 @@
+"""Counts in the bias tables' cells: where fragments fell, and where they would have by chance."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from bitseq_vb.alignments.placements import INWARD, LONE, PLACEMENT
+from bitseq_vb.arrays import Floats, Ints, Item, Records, edges_of
+from bitseq_vb.likelihood.bias.cells import CELLS, TABLES, Bias, find_cells
+from bitseq_vb.likelihood.bias.normalisers import length_at
+from bitseq_vb.likelihood.lengths import FragmentLengths
+from bitseq_vb.reference.bases import Sequences
+from bitseq_vb.runtime.bits import mix
+from bitseq_vb.runtime.jit import inlined, kernel, summing_kernel
+from bitseq_vb.runtime.workers import FIXED_PARTS, Workers
+
+SEGMENTS = 8
+"""Each transcript is also counted in this many stretches, to show its own quirks."""
+
+
+class Panel(NamedTuple):
+    """The transcripts that the tables are fitted to."""
+
+    transcripts: Ints
+    says: Floats
+    """The weight of each of a transcript's fragments."""
+    fragments: Floats
+    """Each one's weighted number of fragments."""
+
+
+class Counts(NamedTuple):
+    by_cell: Floats
+    by_segment: Floats
+    """With a row for each transcript of the panel."""
+
+
+class _Spread(NamedTuple):
+    """Placements spread evenly over each transcript, and weighted by the current tables."""
+
+    edges: Ints
+    cells: Ints
+    """By table and placement."""
+    segments: Ints
+    weights: Floats
+
+
+def count_observed(
+    panel: Panel,
+    placements: Records,
+    posterior: Floats,
+    sequences: Sequences,
+    bias: Bias,
+    workers: Workers,
+) -> Counts:
+    number_of = np.full(len(sequences.lengths), -1)
+    number_of[panel.transcripts] = np.arange(len(panel.transcripts))
+
+    def work(part: slice) -> Counts:
+        counts = Counts(np.zeros(CELLS), np.zeros((len(panel.transcripts), SEGMENTS)))
+        cells = np.empty(TABLES, np.uint16)
+        _observe(
+            panel, number_of, placements[part], posterior[part], sequences, bias, cells, counts
+        )
+        return counts
+
+    cuts = np.linspace(0, len(placements), FIXED_PARTS + 1).astype(np.int64)
+    parts = zip(*workers.map(work, map(slice, cuts[:-1], cuts[1:])), strict=True)
+    return Counts(*(np.sum(part, axis=0) for part in parts))
+
+
+class Chance:
+    """What the tables expect, from `sizes` placements on each transcript of the panel."""
+
+    def __init__(
+        self,
+        panel: Panel,
+        sizes: Ints,
+        sequences: Sequences,
+        lengths: FragmentLengths,
+        bias: Bias,
+        workers: Workers,
+    ) -> None:
+        self._panel, self._workers, total = panel, workers, sizes.sum()
+        self._spread = spread = _Spread(
+            edges_of(sizes),
+            np.empty((TABLES, total), np.uint16),
+            np.empty(total, np.uint8),
+            np.empty(total, np.float32),
+        )
+        self._parts = list(
+            pairwise(np.searchsorted(spread.edges, np.linspace(0, total, FIXED_PARTS + 1)).tolist())
+        )
+
+        def work(part: tuple[int, int]) -> None:
+            scratch = np.zeros(1, PLACEMENT), np.empty(TABLES, np.uint16)
+            _place(panel, spread, *part, sequences, lengths.cumulative, bias, *scratch)
+
+        workers.run(work, self._parts)
+
+    def by_cell(self, table: int) -> Floats:
+        return np.sum(self._count(self._spread.cells[table], CELLS, 0), axis=0)
+
+    def by_segment(self) -> Floats:
+        segments, size = self._spread.segments.astype(np.uint16), SEGMENTS * len(self._panel.says)
+        return np.sum(self._count(segments, size, SEGMENTS), axis=0).reshape(-1, SEGMENTS)
+
+    def reweigh(self, table: int, factors: Floats) -> None:
+        """Multiply the weights of one table's cells."""
+        _multiply(self._spread.weights, self._spread.cells[table], factors)
+
+    def _count(self, bins: Ints, size: int, stride: int) -> list[Floats]:
+        def work(part: tuple[int, int]) -> Floats:
+            counts = np.zeros(size)
+            _expect(self._panel, self._spread, *part, bins, stride, counts)
+            return counts
+
+        return list(self._workers.map(work, self._parts))
+
+
+@inlined
+def _segment(placement: Item, sequences: Sequences) -> int:
+    edge = placement.start + (placement.length - 1) * placement.reverse
+    return SEGMENTS * edge // sequences.lengths[placement.transcript]
+
+
+@kernel
+def _observe(
+    panel: Panel,
+    number_of: Ints,
+    placements: Records,
+    posterior: Floats,
+    sequences: Sequences,
+    bias: Bias,
+    cells: Ints,
+    counts: Counts,
+) -> None:
+    for index, placement in enumerate(placements):
+        number = number_of[placement.transcript]
+        if number >= 0 and posterior[index] > 1e-4:
+            weight = posterior[index] * panel.says[number]
+            find_cells(placement, sequences, bias, cells)
+            for cell in cells:
+                counts.by_cell[cell] += weight
+            counts.by_segment[number, _segment(placement, sequences)] += weight
+
+
+@kernel
+def _place(
+    panel: Panel,
+    spread: _Spread,
+    first: int,
+    last: int,
+    sequences: Sequences,
+    cumulative: Floats,
+    bias: Bias,
+    scratch: Records,
+    cells: Ints,
+) -> None:
+    """Fill `spread` for a range of the panel's transcripts."""
+    placement = scratch[0]
+    for number in range(first, last):
+        placement.transcript = panel.transcripts[number]
+        length = sequences.lengths[placement.transcript]
+        longest = min(length, len(cumulative) - 1)
+        start, stop = spread.edges[number], spread.edges[number + 1]
+        for index in range(start, stop):
+            random = mix(placement.transcript, index - start + 1)
+            along = (index - start + (random & 0xFFFFFF) / 0x1000000) / (stop - start)
+            draw = (random >> 24 & 0xFFFFFF) / 0x1000000
+            if bias.paired:
+                placement.kind, placement.length = 2 * INWARD, length_at(cumulative, longest, draw)
+                weight = length - placement.length + 1.0
+                placement.start = int(along * weight)
+            else:
+                placement.kind, placement.length = 2 * LONE, 1
+                placement.start, placement.reverse = int(along * length), draw >= bias.forward_share
+                room = placement.start + 1 if placement.reverse else length - placement.start
+                weight = cumulative[min(room, longest)]
+            find_cells(placement, sequences, bias, cells)
+            log_weight = 0.0
+            for table, cell in enumerate(cells):
+                spread.cells[table, index] = cell
+                log_weight += bias.log_weights[cell]
+            spread.segments[index] = _segment(placement, sequences)
+            spread.weights[index] = weight * np.exp(log_weight)
+
+
+@summing_kernel
+def _expect(
+    panel: Panel, spread: _Spread, first: int, last: int, bins: Ints, stride: int, counts: Floats
+) -> None:
+    """Share each transcript's fragments among its placements' bins, which begin `stride` apart."""
+    for number in range(first, last):
+        start, stop = spread.edges[number], spread.edges[number + 1]
+        weights, own_bins, own_counts = (
+            spread.weights[start:stop],
+            bins[start:],
+            counts[stride * number :],
+        )
+        total = 0.0
+        for index in range(len(weights)):
+            total += weights[index]
+        scale = panel.fragments[number] / total
+        for index in range(len(weights)):
+            own_counts[own_bins[index]] += scale * weights[index]
+
+
+@kernel
+def _multiply(weights: Floats, cells: Ints, factors: Floats) -> None:
+    for index, cell in enumerate(cells):
+        weights[index] *= factors[cell]
