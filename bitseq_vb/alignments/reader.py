@@ -78,7 +78,10 @@ class SampleReader:
         tally = np.zeros(1, TALLY).view(np.int64)
         opened = open_alignments(source, self._fasta, workers, temp_dir, progress.advance)
         with opened as (header, chunks):
-            scorer = Scorer(self._targets(header, source), header.names, source)
+            self._transcriptome = self._transcriptome or match_transcriptome(
+                header.names, header.lengths, self._fasta, source
+            )
+            scorer = Scorer(targets_of(header, self._transcriptome, source), header.names, source)
             batches = cut_batches(chunks, source)
             if regroup or header.sorted_by_position:
                 results = map_regrouped(scorer, batches, source, workers, temp_dir)
@@ -98,22 +101,19 @@ class SampleReader:
                 yield scored
             seen.finish()
 
-    def _targets(self, header: Header, source: str) -> Targets:
-        """What this header's entries stand for. Later files may list them in another order."""
-        if self._transcriptome is None:
-            self._transcriptome = match_transcriptome(
-                header.names, header.lengths, self._fasta, source
-            )
-        first = self._transcriptome
-        order = np.arange(len(header.names))
-        if header.names != first.names:
-            index = {name: number for number, name in enumerate(first.names)}
-            order = np.array([index.get(name, -1) for name in header.names])
-        same_names = len(order) == len(first.names) and order.min() >= 0
-        if not same_names or (first.sequences.lengths[order] != header.lengths).any():
-            cause = "its header lists other transcripts than the first file's"
-            raise InputError(source, cause, "Align all of a sample's files to one reference")
-        entries = np.empty(len(order), TARGET)
-        entries["start"], entries["length"] = first.sequences.starts[order], header.lengths
-        entries["transcript"] = first.first_twin[order]
-        return Targets(first.sequences.packed, entries, index_names(header.names))
+
+def targets_of(header: Header, transcriptome: Transcriptome, source: str) -> Targets:
+    """What a header's entries stand for. A later lane may list them in another order."""
+    order = np.arange(len(header.names))
+    if header.names != transcriptome.names:
+        index = {name: number for number, name in enumerate(transcriptome.names)}
+        order = np.array([index.get(name, -1) for name in header.names])
+    sequences = transcriptome.sequences
+    same_names = len(order) == len(transcriptome.names) and order.min() >= 0
+    if not same_names or (sequences.lengths[order] != header.lengths).any():
+        cause = "its header lists other transcripts than the first file's"
+        raise InputError(source, cause, "Align all of a sample's files to one reference")
+    entries = np.empty(len(order), TARGET)
+    entries["start"], entries["length"] = sequences.starts[order], header.lengths
+    entries["transcript"] = transcriptome.first_twin[order]
+    return Targets(sequences.packed, entries, index_names(header.names))
