@@ -3,46 +3,47 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from bitseq_vb.errors import InputError
-from bitseq_vb.settings import Inference, Optimiser, Reading
-from bitseq_vb.version import __version__
+from bitseq_vb.errors import InputError as InputError
+from bitseq_vb.settings import Inference as Inference, Optimiser as Optimiser, Reading as Reading
+from bitseq_vb.version import __version__ as __version__
+
+_NAMES_BY_MODULE = {
+    "api": ("quant", "likelihoods", "load_likelihoods", "infer", "compare"),
+    "likelihood.table": ("Likelihoods",),
+    "results.quantification": ("Quantification",),
+    "results.comparison": ("Comparison",),
+    "study.merging": ("merge",),
+    "study.reporting": ("report",),
+    "matrices.api": ("cluster", "topics"),
+    "matrices.reading": ("read_matrix",),
+    "matrices.mixtures": ("fit_mixture",),
+    "matrices.topic_models": ("fit_topics",),
+    "models.mixture": ("Prior",),
+}
 
 if TYPE_CHECKING:
     from bitseq_vb.api import (
-        Comparison,
-        Likelihoods,
-        Quantification,
-        compare,
-        infer,
-        likelihoods,
-        load_likelihoods,
-        quant,
+        compare as compare,
+        infer as infer,
+        likelihoods as likelihoods,
+        load_likelihoods as load_likelihoods,
+        quant as quant,
     )
-    from bitseq_vb.study.merging import merge
-    from bitseq_vb.study.reporting import report
+    from bitseq_vb.likelihood.table import Likelihoods as Likelihoods
+    from bitseq_vb.matrices.api import cluster as cluster, topics as topics
+    from bitseq_vb.matrices.mixtures import fit_mixture as fit_mixture
+    from bitseq_vb.matrices.reading import read_matrix as read_matrix
+    from bitseq_vb.matrices.topic_models import fit_topics as fit_topics
+    from bitseq_vb.models.mixture import Prior as Prior
+    from bitseq_vb.results.comparison import Comparison as Comparison
+    from bitseq_vb.results.quantification import Quantification as Quantification
+    from bitseq_vb.study.merging import merge as merge
+    from bitseq_vb.study.reporting import report as report
+else:
 
-__all__ = [
-    "Comparison",
-    "Inference",
-    "InputError",
-    "Likelihoods",
-    "Optimiser",
-    "Quantification",
-    "Reading",
-    "__version__",
-    "compare",
-    "infer",
-    "likelihoods",
-    "load_likelihoods",
-    "merge",
-    "quant",
-    "report",
-]
-_HOMES = {"merge": "study.merging", "report": "study.reporting"}
-
-
-def __getattr__(name: str) -> Any:
-    """Import NumPy and Numba only when they are needed, so that `--help` is instant."""
-    if name in __all__:
-        return getattr(import_module(f"bitseq_vb.{_HOMES.get(name, 'api')}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    def __getattr__(name: str) -> Any:
+        """Import only what is used: `--help` is instant, and `quant` loads no other model."""
+        for module, names in _NAMES_BY_MODULE.items():
+            if name in names:
+                return getattr(import_module(f"bitseq_vb.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,10 @@ from bitseq_vb.results.comparison import BASELINE, COMPARISON_TSV, Comparison
 from bitseq_vb.results.folder import sample_name, write_result
 from bitseq_vb.results.quantification import Quantification
 from bitseq_vb.results.salmon import QUANT_SF
-from bitseq_vb.results.staging import staged_folder
+from bitseq_vb.results.staging import optional_folder
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.saved import read_saved, saving
-from bitseq_vb.settings import METHODS, Inference, Reading
-
-PathLike = str | os.PathLike[str]
+from bitseq_vb.settings import METHODS, Inference, PathLike, Reading
 
 
 def quant(
@@ -115,7 +113,7 @@ def compare(
     def using(**changes: Any) -> Inference:
         return replace(inference, optimiser=replace(inference.optimiser, **changes))
 
-    with Workers(threads) as workers, _stage(output, COMPARISON_TSV) as stage:
+    with Workers(threads) as workers, optional_folder(output, COMPARISON_TSV) as stage:
         components, fits = components_for(table.table, inference), {}
         for method in dict.fromkeys([BASELINE, *methods]):
             progress.begin(f"Running {method}")
@@ -139,7 +137,7 @@ def _infer(
     progress: Progress,
 ) -> Quantification:
     # The output folder and the gene map come first, so that a mistake shows before the long read.
-    with _stage(output, QUANT_SF) as stage, Workers(threads) as workers:
+    with optional_folder(output, QUANT_SF) as stage, Workers(threads) as workers:
         annotation = None
         if gene_map is not None:
             progress.begin(f"Reading {gene_map}")
@@ -162,10 +160,6 @@ def _infer(
             command |= asdict(inference) | {"gene_map": gene_map, "threads": workers.threads}
             write_result(result, stage, sample_name(output), command, m_alphas, workers)
     return result
-
-
-def _stage(output: PathLike | None, last: str) -> AbstractContextManager[Path | None]:
-    return nullcontext() if output is None else staged_folder(Path(output), last)
 
 
 def _sources(alignments: PathLike | Sequence[PathLike]) -> list[str]:

@@ -1,8 +1,11 @@
 """The choices that users can make, and their defaults. Light enough for `--help` to import."""
 
 import math
+import os
 from dataclasses import dataclass
 from pathlib import Path
+
+PathLike = str | os.PathLike[str]
 
 METHODS = ("fr", "hs", "pr", "vbem", "svi")
 LIBRARY_CODES = ("A", "IU", "ISF", "ISR", "OU", "OSF", "OSR", "MU", "MSF", "MSR", "U", "SF", "SR")

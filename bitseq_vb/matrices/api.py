@@ -1,7 +1,5 @@
 """What the `cluster` and `topics` commands do, for Python."""
 
-import os
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from bitseq_vb.errors import InputError
@@ -14,10 +12,8 @@ from bitseq_vb.matrices.replicates import has_structure, replicate_prior
 from bitseq_vb.matrices.restarts import require_group_count
 from bitseq_vb.matrices.results import MEMBERSHIPS_TSV, Clustering, TopicModel
 from bitseq_vb.matrices.topic_models import fit_topics
-from bitseq_vb.results.staging import staged_folder
-from bitseq_vb.settings import Optimiser
-
-PathLike = str | os.PathLike[str]
+from bitseq_vb.results.staging import optional_folder
+from bitseq_vb.settings import Optimiser, PathLike
 
 
 def cluster(
@@ -36,7 +32,7 @@ def cluster(
     require_group_count(k)
     if top_genes < 1 or not (dimensions is None or 1 <= dimensions <= defaults.MOST_DIMENSIONS):
         raise ValueError(f"use at least one gene, and 1 to {defaults.MOST_DIMENSIONS} dimensions")
-    with _stage(output) as stage:
+    with optional_folder(output, MEMBERSHIPS_TSV) as stage:
         matrix = _opened(matrix)
         rows, logs = embedding.variable_genes(matrix.values, top_genes)
         if not len(rows):
@@ -85,7 +81,7 @@ def topics(
     threads: int | None = None,
 ) -> TopicModel:
     """Explain each sample's counts as a blend of `k` expression profiles."""
-    with _stage(output) as stage:
+    with optional_folder(output, MEMBERSHIPS_TSV) as stage:
         matrix = _opened(matrix)
         if k > len(matrix.samples):
             cause = f"{len(matrix.samples)} samples cannot show {k} topics"
@@ -111,7 +107,3 @@ def _opened(matrix: Matrix | PathLike) -> Matrix:
     matrix = matrix if isinstance(matrix, Matrix) else read_matrix(Path(matrix))
     matrix.require_samples_to_compare()
     return matrix
-
-
-def _stage(output: PathLike | None) -> AbstractContextManager[Path | None]:
-    return nullcontext() if output is None else staged_folder(Path(output), MEMBERSHIPS_TSV)

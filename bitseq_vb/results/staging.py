@@ -5,10 +5,11 @@ import os
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from bitseq_vb.errors import InputError
+from bitseq_vb.settings import PathLike
 
 _OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -35,6 +36,11 @@ def staged_folder(folder: Path, last: str) -> Iterator[Path]:
         # Signals interrupt only the main thread, so another one can finish the swap.
         with ThreadPoolExecutor(1) as uninterrupted:
             uninterrupted.submit(_swap, stage, folder, Path(last)).result()
+
+
+def optional_folder(folder: PathLike | None, last: str) -> AbstractContextManager[Path | None]:
+    """`staged_folder`, for callers of the Python API who may want no files."""
+    return nullcontext() if folder is None else staged_folder(Path(folder), last)
 
 
 @contextmanager
