@@ -1,6 +1,7 @@
 """The .tr file: a line of gene, name, length and effective length for each index of a .prob."""
 
 import math
+import re
 from itertools import dropwhile
 from pathlib import Path
 
@@ -29,7 +30,9 @@ def read_transcript_info(path: Path, expected: int | None) -> tuple[Transcripts,
     with open_text(path) as text:
         declared = Header(text.opening).numbers.get("M")
         separator = steadiest_separator(text.opening)
-        # BitSeq takes any mixture of spaces and tabs.
+        # BitSeq takes any mixture of spaces and tabs. A tab that opens a line marks an empty gene.
+        if separator == "\t" and not any(re.match(r"\t\S", line) for line in text.opening):
+            separator = " "
         lines = map(str.expandtabs, text.lines) if separator == " " else text.lines
         rows = [row for row in split(lines, separator) if not row.cells[0].startswith("#")]
     # A row's place is its index, so titles are dropped only if a count shows that no row went too.

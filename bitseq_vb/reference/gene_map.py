@@ -67,11 +67,9 @@ def read_gene_map(path: Path) -> GeneMap:
     """The format is told from the contents, not from the file's name."""
     with open_text(path) as text:
         feature = next(filter(None, map(_FEATURE.match, text.opening)), None)
-        # NCBI's GFF3 may open with hundreds of comment lines.
-        declared = "".join(text.opening[:1]).startswith("##gff-version 3")
-        if not feature and not declared:
+        if not feature:
             return GeneMap(path, GeneTable.read(path, text))
-        is_gff3 = not feature or _GFF3_ATTRIBUTE.match(feature[1]) or feature[1] == "."
+        is_gff3 = _GFF3_ATTRIBUTE.match(feature[1]) or feature[1] == "."
         spellings = read_gff3(text.lines) if is_gff3 else read_gtf(text.lines)
     if not any(links.genes for links in spellings):
         needed = "an ID" if is_gff3 else "both a transcript_id and a gene_id"

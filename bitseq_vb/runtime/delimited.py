@@ -21,7 +21,7 @@ _QUOTED = re.compile(r'"[^"]*"')
 
 class Text(NamedTuple):
     opening: list[str]
-    """The first lines, by which to judge the layout."""
+    """Any comments and the first lines after them, by which to judge the layout."""
     lines: Iterator[str]
     """All the lines, from the first."""
 
@@ -35,7 +35,12 @@ class Row(NamedTuple):
 def open_text(path: Path) -> Iterator[Text]:
     """Open UTF-8 text, gzipped or not."""
     with open_bytes(path) as file, io.TextIOWrapper(file, "utf-8-sig", errors="replace") as lines:
-        opening = list(islice(lines, _OPENING_LINES))
+        opening = []
+        for line in lines:
+            opening.append(line)
+            if not line.startswith("#"):
+                break
+        opening += islice(lines, _OPENING_LINES)
         if any("\0" in line for line in opening):
             raise InputError(path, "this is not UTF-8 text", "Save it as 'CSV UTF-8'")
         try:
@@ -61,8 +66,10 @@ def steadiest_separator(lines: list[str]) -> str:
     bare = [re.sub(" +", " ", line) for line in bare if line.strip(SEPARATORS)]
     bare = bare[len(bare) // 2 :]
 
-    def votes(separator: str) -> int:
+    def merit(separator: str) -> tuple[int, bool, bool, int]:
+        """In a tie the tab wins and the space loses; otherwise, more columns are better."""
         counts = Counter(line.count(separator) for line in bare if separator in line)
-        return max(counts.values(), default=0)
+        times, votes = counts.most_common(1)[0] if counts else (0, 0)
+        return votes, separator == "\t", separator != " ", times
 
-    return max(SEPARATORS, key=votes)
+    return max(SEPARATORS, key=merit)
