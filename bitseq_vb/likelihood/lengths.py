@@ -68,19 +68,13 @@ class FragmentLengths:
         return np.cumsum(self.cumulative)[within] + np.maximum(transcript_lengths - within, 0)
 
     def effective_lengths(self, transcript_lengths: Ints, weights: Floats | float = 1.0) -> Floats:
-        """The places for a fragment that fits, times their mean bias weight, above a floor."""
-        given_it_fits = np.cumsum(self.cumulative)[1:] / self.cumulative[1:]
-        # Where only odd lengths fit, that would rise with the transcript's length and fall again.
-        rising = np.minimum.accumulate(given_it_fits[::-1])[::-1]
-        within = np.clip(transcript_lengths, 1, LONGEST_FRAGMENT)
-        plain = rising[within - 1] + np.maximum(transcript_lengths - within, 0)
-        return np.maximum(plain * weights, np.minimum(within, SHORTEST_EFFECTIVE_LENGTH))
+        """The places for a fragment, times their mean bias weight, held above a floor."""
+        floor = np.clip(transcript_lengths, 1, SHORTEST_EFFECTIVE_LENGTH)
+        return np.maximum(self.positions(transcript_lengths) * weights, floor)
 
     def exposure(self, counts: Floats, transcript_lengths: Ints) -> Floats:
         """How readily these transcripts show each length. Short ones cannot show long fragments."""
-        rates = counts / self.positions(transcript_lengths)
-        # Transcripts too short for most fragments have huge rates that rest on a read or two.
-        rates = np.minimum(rates, counts / SHORTEST_EFFECTIVE_LENGTH)
+        rates = counts / self.effective_lengths(transcript_lengths)
         by_length = np.bincount(transcript_lengths, rates, len(LENGTHS))
         exposure = np.cumsum(np.cumsum(by_length[::-1]))[::-1][: len(LENGTHS)]
         return np.maximum(exposure, 0.05 * exposure[0])
