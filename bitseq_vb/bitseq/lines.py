@@ -7,6 +7,7 @@ import numpy as np
 
 from bitseq_vb.arrays import Bytes, Floats, Ints
 from bitseq_vb.likelihood.merging import Fragments
+from bitseq_vb.runtime.bits import widen
 from bitseq_vb.runtime.jit import inlined, kernel
 
 LOG_OF_ZERO = -100.0
@@ -106,7 +107,7 @@ def _digits(text: Bytes, at: int, value: int) -> tuple[int, int, int]:
     dropped = 0
     while _ZERO <= text[at] <= _NINE:
         if value < _MOST_DIGITS:
-            value = 10 * value + (np.int64(text[at]) - _ZERO)
+            value = 10 * value + (widen(text[at]) - _ZERO)
         else:
             dropped += 1
         at += 1
