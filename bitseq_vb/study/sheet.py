@@ -75,6 +75,14 @@ def read_sheet(path: str | os.PathLike[str]) -> dict[str, Sample]:
     return samples
 
 
+def require_safe_path(place: str, path: str) -> None:
+    """Snakemake takes braces for wildcards, and misquotes the rest in a cluster's job scripts."""
+    odd = [mark for mark in path if mark in "{}'\\" or not mark.isprintable()]
+    if odd := odd or re.findall("^-", path):
+        cause = f"Snakemake cannot pass on the {odd[0]!r} in the path {path!r}"
+        raise InputError(place, cause, "Rename the file, or give a link to it")
+
+
 def _rows(path: Path) -> Iterator[_Row]:
     if not path.is_file():
         remedy = "Set `samples` in the configuration to the sample sheet"
@@ -164,6 +172,8 @@ def _reading(row: _Row) -> dict[str, str]:
 def _add_files(sample: Sample, row: _Row) -> tuple[str, ...]:
     given = tuple(column for column in _FILES if column in row.cells)
     files = tuple(os.path.expanduser(row.cells[column]) for column in given)  # noqa: PTH111
+    for file in files:
+        require_safe_path(row.place, file)
     if given == ("bam",):
         sample.alignments.extend(files)
     elif given in (("fastq_1",), ("fastq_1", "fastq_2")):
