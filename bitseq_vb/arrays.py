@@ -29,3 +29,8 @@ def runs(starts: Ints, sizes: Ints) -> Ints:
     indices = np.repeat(starts - edges[:-1], sizes)
     indices += np.arange(edges[-1])
     return indices
+
+
+def even_slices(length: int, count: int) -> list[slice]:
+    """`count` consecutive slices of about equal size."""
+    return [slice(length * part // count, length * (part + 1) // count) for part in range(count)]

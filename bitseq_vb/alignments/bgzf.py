@@ -18,7 +18,7 @@ END_OF_FILE = bytes.fromhex("1f8b08040000000000ff0600424302001b00030000000000000
 HEADROOM = 1 << 16
 """Spare bytes before a chunk's contents, where the end of the chunk before can be put."""
 
-_CHUNK = 4 << 20
+_CHUNK = 2 << 20
 _READ = 4 << 20
 _HEADER, _FOOTER, _LARGEST_BLOCK = 18, 8, 1 << 16
 

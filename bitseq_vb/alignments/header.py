@@ -13,7 +13,8 @@ from bitseq_vb.arrays import Bytes, Ints
 from bitseq_vb.errors import InputError
 from bitseq_vb.limits import LONGEST_TRANSCRIPT, MOST_TRANSCRIPTS
 from bitseq_vb.reference.names import repeated
-from bitseq_vb.runtime.bits import PADDING
+from bitseq_vb.runtime.bits import PADDING, load_u32
+from bitseq_vb.runtime.jit import kernel
 
 BAM_MAGIC = b"BAM\1"
 ALIGN_FIRST = "Align the reads to the transcripts first, for example with `bowtie2 -k 100`"
@@ -60,8 +61,7 @@ def split_header(chunks: Iterator[Bytes], source: str) -> tuple[Header, Iterator
             data.extend(chunk[HEADROOM:-PADDING].data)
 
     def integer(at: int) -> int:
-        if at + 4 > len(data):
-            fill(at + 4)
+        fill(at + 4)
         return int(_INTEGER.unpack_from(data, at)[0])
 
     at = 8 + integer(len(BAM_MAGIC))
@@ -71,16 +71,42 @@ def split_header(chunks: Iterator[Bytes], source: str) -> tuple[Header, Iterator
         cause = f"the header lists {count:,} transcripts, and the limit is {MOST_TRANSCRIPTS:,}"
         raise InputError(source, cause, "Align to a smaller set")
     at += 4
-    names, lengths = [], []
-    for _ in range(count):
-        size = integer(at)
-        if not 1 < size < _LONGEST_NAME:
+    lengths, done, pieces = np.empty(count, np.int64), 0, []
+    while done < count:
+        text = np.empty(len(data) - at, np.uint8)
+        entries, used, size = _read_entries(
+            np.frombuffer(data[at:], np.uint8), lengths[done:], text
+        )
+        if entries < 0:
             raise damaged(source, "the header is corrupt")
-        lengths.append(integer(at + 4 + size))
-        names.append(data[at + 4 : at + 3 + size].decode(errors="replace"))
-        at += 8 + size
+        pieces.append(text[:size].tobytes())
+        done, at = done + entries, at + used
+        fill(len(data) + (done < count))
 
-    header = Header(names, np.array(lengths, np.int64), sorted_by_position)
+    names = b"".join(pieces).decode(errors="replace").split("\0")[:-1]
+    header = Header(names, lengths, sorted_by_position)
     header.check(source)
     rest = np.frombuffer(bytearray(HEADROOM) + data[at:] + bytes(PADDING), np.uint8)
     return header, chain([rest], chunks)
+
+
+@kernel
+def _read_entries(data: Bytes, lengths: Ints, names: Bytes) -> tuple[int, int, int]:
+    """Fill `lengths`, and `names` with a zero after each, from the whole entries in `data`.
+
+    Returns their number (−1 if one is corrupt), and the bytes read and written.
+    """
+    count = at = written = 0
+    while count < len(lengths) and at + 4 <= len(data):
+        size = load_u32(data, at)
+        if not 1 < size < _LONGEST_NAME:
+            return -1, 0, 0
+        if at + 8 + size > len(data):
+            break
+        for index, byte in enumerate(data[at + 4 : at + 4 + size]):
+            if (byte == 0) != (index == size - 1):
+                return -1, 0, 0
+            names[written + index] = byte
+        lengths[count] = load_u32(data, at + 4 + size)
+        count, at, written = count + 1, at + 8 + size, written + size
+    return count, at, written

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from bitseq_vb.alignments.placements import LONE
 from bitseq_vb.alignments.reader import Sample
 from bitseq_vb.arrays import Floats
 from bitseq_vb.likelihood.bias.cells import NO_BIAS
 from bitseq_vb.likelihood.bias.fitting import BiasFitter
-from bitseq_vb.likelihood.lengths import LENGTHS, FragmentLengths
+from bitseq_vb.likelihood.lengths import FragmentLengths
 from bitseq_vb.likelihood.library import Library
 from bitseq_vb.likelihood.library_type import LibraryType
 from bitseq_vb.likelihood.training import Training
@@ -59,18 +58,14 @@ def learn_library(sample: Sample, kind: LibraryType, reading: Reading, workers: 
 
 
 def _learn_lengths(library: Library, training: Training, counts: Floats) -> tuple[Library, Floats]:
-    lengths = training.placements["length"].astype(np.int64)
-    is_pair = training.placements["kind"] >> 1 != LONE
-    if not is_pair.any():
-        return library, counts
     # Start from each fragment's shortest placement, as introns only ever lengthen one.
-    starts = training.edges[:-1]
-    shortest = np.minimum.reduceat(lengths, starts)[is_pair[starts]]
-    observed: Floats = np.bincount(shortest, minlength=len(LENGTHS)).astype(np.float64)
+    observed = training.pair_lengths(shortest=True)
+    if not observed.any():
+        return library, counts
     library = replace(library, lengths=FragmentLengths.smoothed(observed))
     for _ in range(2):
         counts = training.assign(library, library.positions, counts, steps=4)
-        observed = np.bincount(lengths, training.posterior * is_pair, len(LENGTHS))
+        observed = training.pair_lengths()
         exposure = library.lengths.exposure(counts, library.sequences.lengths)
         library = replace(library, lengths=FragmentLengths.smoothed(observed, exposure))
     return library, counts

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bitseq_vb.alignments.placements import COST_UNIT, Placed, Spool
+from bitseq_vb.alignments.placements import COST_UNIT, LONE, LONGEST_FRAGMENT, Placed, Spool
 from bitseq_vb.arrays import Floats, Ints, Records, edges_of
 from bitseq_vb.likelihood.library import Library
 from bitseq_vb.runtime.bits import mix
@@ -42,7 +42,7 @@ class Training:
 
         keys, sizes, placements = map(np.concatenate, zip(*spool.map(choose, workers), strict=True))
         order = np.argsort(keys)
-        self.placements = take_rows(placements, edges_of(sizes), order)
+        self.placements = take_rows(placements, edges_of(sizes), order, workers)
         self.edges = edges_of(sizes[order])
         self.transcripts = self.placements["transcript"].astype(np.uint32)
         self.posterior = np.zeros(len(self.placements), np.float32)
@@ -73,6 +73,16 @@ class Training:
 
             counts = sum(self._workers.map(share_out, self._parts), np.zeros(len(rates)))
         return counts
+
+    def pair_lengths(self, shortest: bool = False) -> Floats:
+        """Pairs of each length: by the posterior, or by each one's `shortest` placement."""
+
+        def count(part: _Part) -> Floats:
+            observed = np.zeros(LONGEST_FRAGMENT + 1)
+            _count_lengths(part, shortest, observed)
+            return observed
+
+        return np.sum(list(self._workers.map(count, self._parts)), axis=0)
 
 
 @kernel
@@ -126,3 +136,16 @@ def _share_out(part: _Part, rates: Floats, counts: Floats) -> None:
         for index in range(start, stop):
             part.posterior[index] *= scale
             counts[part.transcripts[index]] += part.posterior[index]
+
+
+@kernel
+def _count_lengths(part: _Part, shortest: bool, observed: Floats) -> None:
+    for fragment in range(len(part.edges) - 1):
+        start, stop = part.edges[fragment], part.edges[fragment + 1]
+        if part.placements[start].kind >> 1 == LONE:
+            continue
+        least = LONGEST_FRAGMENT
+        for index in range(start, stop):
+            least = min(least, part.placements[index].length)
+            observed[part.placements[index].length] += part.posterior[index] * (not shortest)
+        observed[least] += shortest

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bitseq_vb.alignments.placements import INWARD, LONE, PLACEMENT
-from bitseq_vb.arrays import Floats, Ints, Item, Records, edges_of
+from bitseq_vb.arrays import Floats, Ints, Item, Records, edges_of, even_slices
 from bitseq_vb.likelihood.bias.cells import CELLS, TABLES, Bias, find_cells
 from bitseq_vb.likelihood.bias.normalisers import length_at
 from bitseq_vb.likelihood.lengths import FragmentLengths
@@ -64,8 +64,7 @@ def count_observed(
         )
         return counts
 
-    cuts = np.linspace(0, len(placements), FIXED_PARTS + 1).astype(np.int64)
-    parts = zip(*workers.map(work, map(slice, cuts[:-1], cuts[1:])), strict=True)
+    parts = zip(*workers.map(work, even_slices(len(placements), FIXED_PARTS)), strict=True)
     return Counts(*(np.sum(part, axis=0) for part in parts))
 
 
