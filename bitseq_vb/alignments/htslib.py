@@ -4,6 +4,7 @@ It runs in a process of its own, as pysam's samtools commands take over the stan
 the environment of the process that calls them.
 """
 
+import fcntl
 import os
 import re
 import subprocess
@@ -14,7 +15,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from bitseq_vb.alignments.bgzf import damaged
 from bitseq_vb.alignments.header import RENAME_TRANSCRIPTS
@@ -48,7 +49,7 @@ def converted_to_bam(
     """Pass a stream through `samtools view -u`. Reading to its end raises if that failed."""
     ours, theirs = os.pipe()
     command = [sys.executable, "-P", "-c", _SAMTOOLS_VIEW, "-u", "--no-PG", *options]
-    command += ["-@", str(threads - 1 if threads > 2 else 0), "-o", f"/dev/fd/{theirs}", "-"]
+    command += ["-@", str(threads - 1), "-o", f"/dev/fd/{theirs}", "-"]
     with (
         os.fdopen(ours, "rb") as output,
         os.fdopen(theirs, "wb") as their_end,
@@ -74,6 +75,9 @@ def converted_to_bam(
 
         try:
             their_end.close()
+            for pipe in (output, process.stdin):
+                with suppress(AttributeError, OSError):  # Only Linux lets us, and only so far.
+                    fcntl.fcntl(cast(IO[bytes], pipe), fcntl.F_SETPIPE_SZ, PIECE)
             # A daemon, so that a stalled writer upstream cannot keep us from exiting.
             feeder = threading.Thread(target=_feed, args=[read, process.stdin, failures])
             feeder.daemon = True

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import TypeVar
 
+import lz4.block
 import numpy as np
-from isal import isal_zlib
 
 from bitseq_vb.alignments.batches import Batch, find_records, too_many_alignments
 from bitseq_vb.alignments.records import record_stop
@@ -22,7 +23,9 @@ BUCKETS = 256
 LARGEST_BUCKET = 96 << 20
 """Bytes of records that a thread sorts in memory. A larger bucket is split again."""
 NAMES_IN_MEMORY = 1 << 20
-_BATCH = 4 << 20
+_BATCH = 2 << 20
+_BATCHES_PER_DEAL = 4
+"""Enough for each bucket's share to compress well."""
 
 
 class Disorder(Exception):
@@ -74,7 +77,9 @@ def map_regrouped(
     """Deal the records into buckets on disk by name, then do `work` on each bucket, sorted."""
     with Buckets(np.uint8, temp_dir) as buckets:
         sizes = np.zeros(BUCKETS, np.int64)
-        for compressed, edges, added in workers.map(partial(_deal, depth), batches):
+        remaining = iter(batches)
+        deals = iter(lambda: list(islice(remaining, _BATCHES_PER_DEAL)), [])
+        for compressed, edges, added in workers.map(partial(_deal, depth), deals):
             buckets.add(compressed, edges)
             sizes += added
 
@@ -92,17 +97,22 @@ def map_regrouped(
             yield from map_regrouped(work, smaller, source, workers, temp_dir, depth + 1)
 
 
-def _deal(depth: int, batch: Batch) -> tuple[Bytes, Ints, Ints]:
-    """The batch's records by bucket, compressed; the buckets' edges; and their plain sizes."""
-    bucket_of = (batch.name_hashes() >> 8 * depth) & (BUCKETS - 1)
-    dealt, edges = np.empty_like(batch.data), np.zeros(BUCKETS + 1, np.int64)
-    _copy_by_bucket(batch.data, batch.records, bucket_of, dealt, edges)
+def _deal(depth: int, batches: list[Batch]) -> tuple[Bytes, Ints, Ints]:
+    """The batches' records by bucket, compressed; the buckets' edges; and their plain sizes."""
+    buckets_of = [(batch.name_hashes() >> 8 * depth) & (BUCKETS - 1) for batch in batches]
+    sizes = np.zeros(BUCKETS, np.int64)
+    for batch, bucket_of in zip(batches, buckets_of, strict=True):
+        _add_sizes(batch, bucket_of, sizes)
+    edges = edges_of(sizes)
+    dealt, cursors = np.empty(edges[-1], np.uint8), edges[:-1].copy()
+    for batch, bucket_of in zip(batches, buckets_of, strict=True):
+        _copy_records(batch, bucket_of, cursors, dealt)
     pieces = [
-        isal_zlib.compress(dealt[start:stop].data, level=1) if start < stop else b""
-        for start, stop in zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True)
+        lz4.block.compress(dealt[start:stop].data) if start < stop else b""
+        for start, stop in pairwise(edges.tolist())
     ]
     compressed = np.frombuffer(b"".join(pieces), np.uint8)
-    return compressed, edges_of(np.array([len(piece) for piece in pieces])), np.diff(edges)
+    return compressed, edges_of(np.array([len(piece) for piece in pieces])), sizes
 
 
 def _load(buckets: Buckets, bucket: int, source: str, batch_size: int) -> Iterator[Batch]:
@@ -111,7 +121,7 @@ def _load(buckets: Buckets, bucket: int, source: str, batch_size: int) -> Iterat
         if len(data) > batch_size:
             yield _as_batch(data, source)
             data = bytearray()
-        data += isal_zlib.decompress(piece.data)
+        data += lz4.block.decompress(piece.data)
     yield _as_batch(data, source)
 
 
@@ -122,16 +132,17 @@ def _as_batch(data: bytearray, source: str) -> Batch:
 
 
 @kernel
-def _copy_by_bucket(data: Bytes, records: Ints, bucket_of: Ints, dealt: Bytes, edges: Ints) -> None:
-    """A counting sort of the records into `dealt`. Fills `edges`, which starts as zeros."""
-    cursors = edges[1:]
-    for index, at in enumerate(records):
-        cursors[bucket_of[index]] += record_stop(data, at) - at
-    total = 0
-    for bucket in range(BUCKETS):
-        cursors[bucket], total = total, total + cursors[bucket]
-    for index, at in enumerate(records):
-        record, copy = data[at : record_stop(data, at)], dealt[cursors[bucket_of[index]] :]
+def _add_sizes(batch: Batch, bucket_of: Ints, sizes: Ints) -> None:
+    for index, at in enumerate(batch.records):
+        sizes[bucket_of[index]] += record_stop(batch.data, at) - at
+
+
+@kernel
+def _copy_records(batch: Batch, bucket_of: Ints, cursors: Ints, dealt: Bytes) -> None:
+    """Copy each record to its bucket's cursor in `dealt`, and move that on."""
+    for index, at in enumerate(batch.records):
+        record = batch.data[at : record_stop(batch.data, at)]
+        copy = dealt[cursors[bucket_of[index]] :]
         for byte in range(len(record)):
             copy[byte] = record[byte]
         cursors[bucket_of[index]] += len(record)
