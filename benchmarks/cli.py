@@ -11,12 +11,14 @@ import click
 from benchmarks.accuracy import accuracy_table, interval_table
 from benchmarks.agreement import airway_tables, alignment_table
 from benchmarks.held_out import held_out_table
+from benchmarks.priors import prior_table
 from benchmarks.references import from_annotation, from_fasta
 from benchmarks.same_prob import same_prob_table
 from benchmarks.samples import rsem_sample, simulated_sample
 from benchmarks.simulator.bias import BIASES, LONGEST_FRAGMENT
 from benchmarks.simulator.library import FORWARD_SHARES, Library
 from benchmarks.speed import CASES, speed_table
+from benchmarks.tangle import write_tangle
 from benchmarks.tools import OURS, Sample, Tool, all_tools
 from benchmarks.workspace import BenchmarkError, Workspace
 
@@ -190,6 +192,20 @@ def speed(sample: Sample, cases: tuple[str, ...], repeats: int, salmon: bool) ->
 def held_out(fasta: Path, alignments: tuple[Path, ...]) -> None:
     """Print the likelihood of half of each sample's fragments, given the other half."""
     click.echo(held_out_table(alignments, fasta))
+
+
+@main.command()
+@click.pass_obj
+def priors(workspace: Workspace) -> None:
+    """Print the error under several priors and starts, on every sample that has been built."""
+    click.echo(prior_table(workspace))
+
+
+@main.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+def tangle(folder: Path) -> None:
+    """Write a FASTA of repeats and a profile, for `small` in a work folder of their own."""
+    write_tangle(folder)
 
 
 @main.command("same-prob")

@@ -1,0 +1,39 @@
+"""The measurement behind the default prior and start."""
+
+from unittest.mock import patch
+
+import numpy as np
+
+import bitseq_vb
+from benchmarks.metrics import errors
+from benchmarks.references import ALIGNMENTS, Reference
+from benchmarks.samples import TRUTH
+from benchmarks.simulator.library import Library
+from benchmarks.tables import markdown, read_abundances
+from benchmarks.workspace import Workspace
+from bitseq_vb.models.abundance import fit
+
+# Each is a prior, and the prior of its warm-up. Warming up under the same one is a cold start.
+CHOICES = [(0.01, 1), (0.05, 1), (0.1, 1), (0.2, 1), (1, 1), (0.1, 0.5), (0.1, 0.1)]
+
+
+def prior_table(workspace: Workspace) -> str:
+    """The overall error of the counts, on every whole sample of short reads in the work folder."""
+    reading = bitseq_vb.Reading(
+        fragment_mean=Library.fragment_mean, fragment_sd=Library.fragment_sd
+    )
+    found: dict[str, list[float]] = {}
+    for folder in sorted((workspace.root / "samples").iterdir()):
+        if folder.suffix.startswith(".draft") or "-long-" in folder.name:
+            continue
+        fasta = Reference(workspace, folder.name.partition("-")[0]).fasta
+        table = bitseq_vb.likelihoods(folder / ALIGNMENTS, fasta, reading=reading)
+        truth = read_abundances(folder / TRUTH).in_order(table.transcripts.names)
+        found[folder.name] = []
+        for prior, warm_up in CHOICES:
+            with patch.object(fit, "WARM_UP_PRIOR", warm_up):
+                counts = bitseq_vb.infer(table, inference=bitseq_vb.Inference(prior=prior)).counts
+            found[folder.name].append(errors(counts, truth.counts).overall)
+    found["Geometric mean"] = np.exp(np.log(list(found.values())).mean(axis=0)).tolist()
+    header = ["Sample", *(f"α {prior} from {warm_up}" for prior, warm_up in CHOICES)]
+    return markdown(header, ([name, *(f"{e:.4f}" for e in row)] for name, row in found.items()))
