@@ -54,6 +54,9 @@ def with_xa_or_without_bases(records, rng):
         if chance < 0.3 and record.bases != "*":
             hits = f"t150,+7,{record.cigar},2;t600,-590,{len(record.bases)}M,0;"
             record = record.but(tags=(*record.tags, f"XA:Z:{hits}"))
+        if chance > 0.9 and record.bases != "*":  # As BAM stores a very long CIGAR.
+            size = len(record.bases)
+            record = record.but(cigar=f"{size}S{size}N", tags=(f"CG:B:I,{size << 4}",))
         yield record.but(bases="*", qualities="*") if 0.2 < chance < 0.45 else record
 
 

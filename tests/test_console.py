@@ -21,7 +21,7 @@ def shown_on_a_terminal(*arguments):
     shown = b""
     with subprocess.Popen([*COMMAND, *arguments], stdout=terminal, stderr=terminal) as process:
         os.close(terminal)
-        with open(screen, "rb", buffering=0) as file, suppress(OSError):  # Linux ends with EIO.
+        with os.fdopen(screen, "rb", 0) as file, suppress(OSError):  # Linux ends with EIO.
             while piece := file.read(4_096):
                 shown += piece
     assert process.returncode == 0

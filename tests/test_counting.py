@@ -113,6 +113,23 @@ def test_mates_aligned_as_single_reads_stay_two_reads(count):
     assert_counts(count(reads), a=2)
 
 
+def test_a_few_names_shared_by_different_reads_bring_a_warning(count):
+    reads = singles(200, "a")
+    output = count(reads, single(reads[0].name, SEQUENCES, "a", 7, length=40))
+    assert_counts(output, a=200)
+    assert "1 read names are shared" in output.stderr
+
+
+def test_unflagged_hits_on_either_strand_or_hard_clipped_are_one_read(count):
+    sequences = {"a": A, "flipped": reverse_complement(SEQUENCES["near"])}
+    read = single("r", sequences, "a", 100)
+    flipped = Record("r", REVERSE, "flipped", 850, "50M", reverse_complement(read.bases), "I" * 50)
+    clipped = single("r", sequences, "a", 120, length=25).but(cigar="20H25M5H")
+    output = count(read, flipped, clipped, sequences=sequences)
+    assert_counts(output, a=1)
+    assert output.meta["warnings"] == []
+
+
 def test_duplicates_are_kept_and_qc_failures_left_out(count):
     duplicates = [record.flagged(DUPLICATE) for record in flat(pairs(10, "a"))]
     failed = [[first.flagged(QC_FAILED), second] for first, second in pairs(7, "b")]
@@ -190,6 +207,12 @@ def test_a_clip_never_outscores_a_full_match(count, cigar, skipped):
 def test_bases_are_compared_in_step_after_a_clip_or_gap(count, cigar, bases):
     right = Record("r", SECONDARY, "a", 100, cigar, bases, "I" * len(bases))
     assert_counts(count(right, right.but(flag=0, transcript="near")), a=1)
+
+
+def test_a_cigar_too_long_for_bam_is_read_from_its_tag(count):
+    sequences = {"long": (bases := random_bases(1_000, seed=4) * 70)}
+    read = Record("r", 0, "long", 0, "1M1=" * 35_000, bases)
+    assert_counts(count(read, sequences=sequences), long=1)
 
 
 def test_a_read_may_hang_over_the_end_of_its_transcript(count):

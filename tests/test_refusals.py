@@ -130,7 +130,7 @@ def test_a_bam_that_ends_inside_a_record(refused, tmp_path, whole):
 @pytest.mark.parametrize("kind", ["bam", "sam"])
 def test_files_joined_with_cat(refused, tmp_path, whole, kind):
     (tmp_path / "input").write_bytes(whole[kind] * 2)
-    assert "the file is truncated" in refused(tmp_path / "input")
+    assert "corrupt" in refused(tmp_path / "input")
 
 
 def test_a_cut_lane_is_refused_before_the_others_are_read(refused, tmp_path, whole):

@@ -50,7 +50,7 @@ def cut_batches(chunks: Iterable[Bytes], source: str) -> Iterator[Batch]:
     data = np.concatenate([carried, np.zeros(PADDING, np.uint8)])
     records, stop = find_records(data, source)
     if stop < len(carried):
-        raise damaged(source, "the file is truncated: it ends inside a record")
+        raise damaged(source, "the file is truncated or corrupt: it ends inside a record")
     yield Batch(data, records)
 
 

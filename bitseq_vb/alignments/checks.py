@@ -17,6 +17,11 @@ def check_early(source: str, fasta: Fasta, tally: Item) -> None:
 def check_sample(source: str, transcriptome: Transcriptome, tally: Item) -> list[str]:
     """Refuse what cannot give a right answer, and return warnings about the rest."""
     placed, discordant = int(tally["by_kinds"].sum()), int(tally["discordant"])
+    names = placed + discordant + tally["unaligned"] + tally["qc_failed"]
+    if tally["shared_names"] > 0.01 * names:
+        cause = f"{tally['shared_names'] / names:.0%} of read names are shared by different reads"
+        remedy = "Give each lane as a file of its own, and align mates as pairs"
+        raise InputError(source, cause, remedy)
     if placed == 0:
         cause = (
             f"no fragment is aligned to a transcript ({tally['unaligned']:,} unaligned, "
@@ -33,6 +38,11 @@ def check_sample(source: str, transcriptome: Transcriptome, tally: Item) -> list
     _check_bases(source, transcriptome.fasta, tally, 0.4)
 
     warnings = []
+    if tally["shared_names"]:
+        warnings.append(
+            f"{tally['shared_names']:,} read names are shared by different reads. "
+            "Each name counts as one fragment."
+        )
     if tally["like_noise"] > 0.02 * placed:
         warnings.append(
             f"{tally['like_noise'] / placed:.0%} of aligned fragments do not resemble their "
@@ -41,7 +51,8 @@ def check_sample(source: str, transcriptome: Transcriptome, tally: Item) -> list
     if tally["orphans"] > 0.5 * placed:
         warnings.append(
             f"{tally['orphans'] / placed:.0%} of aligned fragments lack a mate and count as single "
-            "reads. If they were deduplicated by UMI, that step may need its paired mode."
+            "reads. If they were deduplicated by UMI, that step may need its paired mode. "
+            "If mates have different names, each pair has been counted twice."
         )
     if discordant > 0.25 * placed:
         warnings.append(

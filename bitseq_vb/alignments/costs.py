@@ -16,6 +16,7 @@ from bitseq_vb.alignments.records import (
     MATCH,
     SKIP,
     SOFT_CLIP,
+    Cigar,
 )
 from bitseq_vb.arrays import Bytes
 from bitseq_vb.reference.bases import BASES_PER_WORD, first_bases, load_bases
@@ -46,12 +47,6 @@ class Read(NamedTuple):
     """The bases are stored for the opposite strand."""
     hard_clipped: bool
     """The bases leave out the alignment's hard clips."""
-
-
-class Cigar(NamedTuple):
-    data: Bytes
-    at: int
-    operations: int
 
 
 class Extent(NamedTuple):

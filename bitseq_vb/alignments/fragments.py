@@ -13,9 +13,10 @@ from bitseq_vb.alignments.hits import (
     HIT,
     OUTSIDE,
     READ_TOO_LONG,
+    SHARED_NAME,
     TOO_MANY,
+    UNKNOWN_ALTERNATIVE,
     WITHOUT_SEQUENCE,
-    Found,
     Targets,
     find_hits,
 )
@@ -36,7 +37,7 @@ TALLY = np.dtype(
         *(
             (name, np.int64)
             for name in (
-                *("unaligned", "qc_failed", "discordant"),
+                *("unaligned", "qc_failed", "discordant", "shared_names"),
                 # These describe the placed fragments.
                 *("orphans", "several_hits", "spliced", "like_noise", "lone_bases"),
             )
@@ -70,19 +71,19 @@ class Scorer:
         hashes = batch.name_hashes()
         starts = np.flatnonzero(np.concatenate([[True], hashes[1:] != hashes[:-1]])[: len(hashes)])
         names, edges = hashes[starts], np.append(starts, len(hashes))
-        room = len(hashes)
+        room = PARTNERS * len(hashes)  # The pages that stay unused cost nothing.
         while True:
             placed = Placed(np.empty(len(names), FRAGMENT), np.empty(room, PLACEMENT))
             tally = np.zeros(1, TALLY)
-            done, fragments, placements, found = _score(
+            done, fragments, placements, fault, culprit = _score(
                 batch, edges, names, self._targets, self._scratch(), placed, tally
             )
-            if found.fault:
-                raise self._explain(found, batch.data[batch.records[edges[done]] :])
+            if fault:
+                raise self._explain(fault, culprit, batch.data[batch.records[edges[done]] :])
             if done == len(names):
                 kept = Placed(placed.fragments[:fragments], placed.placements[:placements])
                 return Scored(kept, names, tally)
-            room *= 4  # Repeats and XA tags can give more placements than there are records.
+            room *= 4  # XA tags can give many more hits than there are records.
 
     def _scratch(self) -> _Scratch:
         if not hasattr(self._local, "scratch"):
@@ -92,18 +93,22 @@ class Scorer:
             )
         return self._local.scratch
 
-    def _explain(self, found: Found, record: Bytes) -> InputError:
+    def _explain(self, fault: int, culprit: int, record: Bytes) -> InputError:
         name = record[FIXED_FIELDS:][: record[12] - 1].tobytes().decode(errors="replace")
-        read, transcript = f"read {name!r}", self._names[found.culprit]
-        if found.fault == WITHOUT_SEQUENCE:
+        read, transcript = f"read {name!r}", self._names[culprit]
+        if fault == WITHOUT_SEQUENCE:
             cause = f"{read} aligns to {transcript}, a name that matches nothing in the FASTA"
             return InputError(self._source, cause, RIGHT_FASTA)
-        if found.fault == READ_TOO_LONG:
+        if fault == READ_TOO_LONG:
             cause = f"{read} is longer than the limit of {LONGEST_READ:,} bases"
             return InputError(self._source, cause, "Remove such reads")
-        if found.fault == TOO_MANY:
+        if fault == TOO_MANY:
             return too_many_alignments(self._source)
-        if found.fault == OUTSIDE:
+        if fault == UNKNOWN_ALTERNATIVE:
+            cause = f"the XA tag of {read} names no transcript of the header, or is not bwa's"
+            remedy = "Keep the aligner's own header, or have it write every hit as a record"
+            return InputError(self._source, cause, remedy)
+        if fault == OUTSIDE:
             return damaged(self._source, f"the file is corrupt: {read} is outside {transcript}")
         return damaged(self._source, f"the file is corrupt: a record of {read} is malformed")
 
@@ -117,14 +122,13 @@ def _score(
     scratch: _Scratch,
     placed: Placed,
     tallies: Records,
-) -> tuple[int, int, int, Found]:
+) -> tuple[int, int, int, int, int]:
     """Fill `placed` and the one tally, until a fault or until the placements have no more room.
 
-    Returns the names done, the fragments and placements written, and the last finding.
+    Returns the names done, the fragments and placements written, and the fault and its culprit.
     """
     tally = tallies[0]
     fragments = placements = fetched = 0
-    found = Found(0, 0, FINE, 0)
     for number in range(len(names)):
         while fetched < min(edges[number + 1] + _LOOK_AHEAD, len(batch.records)):
             _prefetch_bases(batch, fetched, targets)
@@ -132,7 +136,8 @@ def _score(
         group = batch.records[edges[number] : edges[number + 1]]
         found = find_hits(batch.data, group, targets, scratch.hits, scratch.cigar)
         if found.fault or placements + PARTNERS * found.hits > len(placed.placements):
-            return number, fragments, placements, found
+            return number, fragments, placements, found.fault, found.culprit
+        tally.shared_names += found.flags & SHARED_NAME != 0
         if found.hits == 0:
             tally.qc_failed += found.flags & QC_FAILED != 0
             tally.unaligned += found.flags & QC_FAILED == 0
@@ -146,7 +151,7 @@ def _score(
         fragment.name, fragment.placements = names[number], count
         fragment.noise_cost = _take_stock(hits, own[:count], found.flags, tally)
         fragments, placements = fragments + 1, placements + count
-    return len(names), fragments, placements, found
+    return len(names), fragments, placements, FINE, 0
 
 
 @inlined
@@ -166,11 +171,12 @@ def _prefetch_bases(batch: Batch, index: int, targets: Targets) -> None:
 def _take_stock(hits: Records, placements: Records, flags: int, tally: Item) -> int:
     """Add a placed fragment to the tally, and return its cost as noise: all its bases random."""
     first_length = second_length = 0
-    spliced = True
+    mates = unspliced_mates = 0  # A bit for each.
     for hit in hits:
         first_length = max(first_length, 0 if hit.mate else hit.read_length)
         second_length = max(second_length, hit.read_length if hit.mate else 0)
-        spliced &= hit.spliced or hit.mate != hits[0].mate
+        mates |= 1 << hit.mate
+        unspliced_mates |= (not hit.spliced) << hit.mate
     noise_cost = (first_length + second_length) * RANDOM_BASE
 
     kinds, lowest = 0, placements[0].cost
@@ -181,6 +187,6 @@ def _take_stock(hits: Records, placements: Records, flags: int, tally: Item) -> 
     tally.orphans += lone and flags & PAIRED != 0
     tally.lone_bases += (first_length + second_length) * lone
     tally.several_hits += len(hits) > (1 if lone else 2)
-    tally.spliced += spliced
+    tally.spliced += unspliced_mates != mates
     tally.like_noise += lowest > noise_cost
     return noise_cost

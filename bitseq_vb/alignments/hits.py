@@ -5,24 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from bitseq_vb.alignments.alternatives import NameIndex, parse_alternative
-from bitseq_vb.alignments.costs import (
-    ASSUMED_QUALITY,
-    MISMATCH_COSTS,
-    Cigar,
-    Read,
-    measure,
-    score,
-)
+from bitseq_vb.alignments.costs import ASSUMED_QUALITY, MISMATCH_COSTS, Extent, Read, measure, score
+from bitseq_vb.alignments.namesakes import are_different_reads
 from bitseq_vb.alignments.placements import COST_UNIT
 from bitseq_vb.alignments.records import (
     ABSENT,
-    PAIRED,
     QC_FAILED,
     REVERSE,
     SECONDARY,
     SUPPLEMENTARY,
     UNMAPPED,
+    Cigar,
     Record,
+    cigar_of,
     decode,
     find_tag,
     has_qualities,
@@ -36,7 +31,7 @@ from bitseq_vb.reference.bases import NO_SEQUENCE
 from bitseq_vb.runtime.bits import load_u8
 from bitseq_vb.runtime.jit import inlined, subroutine
 
-FINE, MALFORMED, OUTSIDE, WITHOUT_SEQUENCE, READ_TOO_LONG, TOO_MANY = range(6)
+FINE, MALFORMED, OUTSIDE, WITHOUT_SEQUENCE, READ_TOO_LONG, TOO_MANY, UNKNOWN_ALTERNATIVE = range(7)
 
 HIT = np.dtype(
     [
@@ -49,8 +44,11 @@ TARGET = np.dtype([("start", np.int64), ("length", np.int32), ("transcript", np.
 """A header entry: where its bases are, and the transcript that its hits are counted to."""
 
 _XA, _NM, _AS = tag_key("XA"), tag_key("NM"), tag_key("AS")
-_TEXT = ord("Z")
+_TEXT, _SEMICOLON = b"Z;"
 _HIGHEST_COST = 1 << 29
+
+SHARED_NAME = 1 << 16
+"""A flag of our own, past SAM's: the records are of different reads."""
 
 
 class Targets(NamedTuple):
@@ -79,7 +77,10 @@ class Alignment(NamedTuple):
 
 @inlined
 def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: Bytes) -> Found:
-    """Fill `hits` from the records at `group`. `cigar` is scratch space."""
+    """Fill `hits` from the records at `group`. `cigar` is scratch space.
+
+    Each mate has a donor: its fullest record, which lends bases and qualities to the others.
+    """
     flags = 0
     first_donor = second_donor = ABSENT
     for at in group:
@@ -87,6 +88,9 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
         if record.tags_at > record.stop or record.transcript >= len(targets.entries):
             return Found(0, 0, MALFORMED, 0)
         flags |= record.flag
+        earlier = second_donor if mate_of(record) else first_donor
+        if earlier != ABSENT and not record.flag & (SECONDARY | SUPPLEMENTARY):
+            flags |= SHARED_NAME * are_different_reads(data, record, decode(data, earlier))
         if mate_of(record):
             second_donor = _fuller(data, second_donor, at)
         else:
@@ -103,7 +107,7 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
         if record.operations == 0:
             continue
         donor = decode(data, second_donor if mate_of(record) else first_donor)
-        own = Cigar(data, record.cigar_at, record.operations)
+        own = cigar_of(data, record)
         reverse = record.flag & REVERSE != 0
         alignment = Alignment(record.transcript, record.position, reverse, own, ABSENT)
         listed, stop = _listed_alternatives(data, record)
@@ -118,14 +122,14 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
                 break
             other = parse_alternative(data, listed, stop, targets.names, cigar)
             if other.transcript == ABSENT:
-                return Found(0, 0, MALFORMED, 0)
+                return Found(0, 0, UNKNOWN_ALTERNATIVE, 0)
             parsed = Cigar(cigar, 0, other.operations)
             alignment = Alignment(
                 other.transcript, other.position, other.reverse, parsed, other.edits
             )
             listed = other.stop
     _rebase_relative_costs(hits[:count])
-    return Found(count, flags & (PAIRED | QC_FAILED), FINE, 0)
+    return Found(count, flags, FINE, 0)
 
 
 @inlined
@@ -144,9 +148,11 @@ def _fullness(data: Bytes, at: int) -> int:
 
 @inlined
 def _listed_alternatives(data: Bytes, record: Record) -> tuple[int, int]:
+    """Where the text of bwa's XA tag starts and stops."""
     if not record.flag & SECONDARY:
         at, stop = find_tag(data, record, _XA)
-        if at != ABSENT and load_u8(data, at) == _TEXT:  # bowtie's XA is a number.
+        # Other programs have other uses for this tag. bowtie's is a number.
+        if at != ABSENT and load_u8(data, at) == _TEXT and load_u8(data, stop - 2) == _SEMICOLON:
             return at + 1, stop - 1
     return 0, 0
 
@@ -167,18 +173,7 @@ def _fill_hit(
     if not 0 <= alignment.position < target.length:
         return OUTSIDE
 
-    lender = record if is_own and has_qualities(data, record) else donor
-    if lender.read_length not in (extent.whole, extent.stored):
-        lender = record
-    read = Read(ABSENT, ABSENT, extent.whole, False, False)
-    if lender.read_length and lender.read_length in (extent.whole, extent.stored):
-        read = Read(
-            2 * lender.bases_at,
-            lender.qualities_at if has_qualities(data, lender) else ABSENT,
-            lender.read_length,
-            alignment.reverse != (lender.flag & REVERSE != 0),
-            lender.read_length != extent.whole,
-        )
+    read = _bases_for(data, record, donor, alignment, extent)
     start, limit = target.start + alignment.position, target.start + target.length
     cost, stop = score(data, read, alignment.cigar, targets.packed, start, limit)
     hit.cost_is_relative = False
@@ -193,6 +188,25 @@ def _fill_hit(
     hit.read_length, hit.spliced = extent.whole, extent.spliced
     hit.mate, hit.reverse = mate_of(record), alignment.reverse
     return FINE
+
+
+@inlined
+def _bases_for(
+    data: Bytes, record: Record, donor: Record, alignment: Alignment, extent: Extent
+) -> Read:
+    """A record's own bases if it has qualities too, or else the donor's if they fit the CIGAR."""
+    lender = record if alignment.edits == ABSENT and has_qualities(data, record) else donor
+    if lender.read_length not in (extent.whole, extent.stored):
+        lender = record
+    if lender.read_length == 0 or lender.read_length not in (extent.whole, extent.stored):
+        return Read(ABSENT, ABSENT, extent.whole, False, False)
+    return Read(
+        2 * lender.bases_at,
+        lender.qualities_at if has_qualities(data, lender) else ABSENT,
+        lender.read_length,
+        alignment.reverse != (lender.flag & REVERSE != 0),
+        lender.read_length != extent.whole,
+    )
 
 
 @subroutine

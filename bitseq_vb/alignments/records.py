@@ -37,8 +37,17 @@ class Record(NamedTuple):
     stop: int
 
 
+class Cigar(NamedTuple):
+    data: Bytes
+    at: int
+    operations: int
+
+
 def tag_key(name: str) -> int:
     return int.from_bytes(name.encode(), "little")
+
+
+_CG = tag_key("CG")
 
 
 @inlined
@@ -65,6 +74,16 @@ def decode(data: Bytes, at: int) -> Record:
         qualities_at + read_length,
         record_stop(data, at),
     )
+
+
+@inlined
+def cigar_of(data: Bytes, record: Record) -> Cigar:
+    # BAM has room for 65,535 operations. More go in a tag, and leave a clip and a skip here.
+    if record.operations == 2 and load_u8(data, record.cigar_at + 4) & 15 == SKIP:
+        at, stop = find_tag(data, record, _CG)
+        if at != ABSENT and load_u8(data, at) == _ARRAY and stop >= at + 10:
+            return Cigar(data, at + 6, (stop - at - 6) // 4)
+    return Cigar(data, record.cigar_at, record.operations)
 
 
 @inlined
