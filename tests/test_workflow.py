@@ -134,7 +134,8 @@ def test_from_reads_to_the_report_on_a_cluster(tmp_path):
     )
     assert len(set((tmp_path / "jobs.txt").read_text().split())) == 5
     results = tmp_path / "my results"
-    assert list(read_table(results / "matrices/gene_counts.tsv")[0]) == ["gene", name, "-single"]
+    # A spreadsheet would take -single for a formula.
+    assert list(read_table(results / "matrices/gene_counts.tsv")[0]) == ["gene", name, "'-single"]
     singles, pairs = map(Output, sorted(results.glob("quant/*")))
     # The two lanes have the same read names.
     assert (pairs.ledger["total"], pairs.meta["library_types"]) == (1000, ["ISR"])
@@ -180,7 +181,7 @@ def test_a_truncated_lane_leaves_no_result(tmp_path):
     (tmp_path / "cut.fq.gz").write_bytes(READS[0].read_bytes()[:40_000])
     configure(tmp_path, [["s", READS[0]], ["s", "cut.fq.gz"]])
     snakemake(tmp_path, "-s", SNAKEFILE, "--cores", 1, succeeds=False)
-    assert (tmp_path / "results/logs/quant/s.log").exists()
+    assert "(ERR): bowtie2-align" in (tmp_path / "results/logs/quant/s.log").read_text()
     assert not (tmp_path / "results/quant/s").exists()
 
 
