@@ -9,6 +9,7 @@ import json
 import random
 import sys
 from collections import Counter
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -117,6 +118,12 @@ def main(folder, trials):
             outcomes["scored"] += 1
         except InputError:
             outcomes["refused"] += 1
+    for _ in range(trials // 10):
+        damaged = bytearray(start)
+        damaged[-rng.randint(1, 70)] = rng.choice([0, 1, 255, rng.randrange(256)])
+        cut = rng.randrange(len(damaged))
+        with suppress(InputError):
+            split_header(map(as_chunk, [damaged[:cut], damaged[cut:]]), "test")
     print(json.dumps(outcomes))
 
 
