@@ -112,6 +112,12 @@ def test_multiqc_has_one_table_under_our_name(study, tmp_path):
     assert re.search(r"<h2[^>]*>\s*bitseq-vb\s*<", page)
 
 
+def test_multiqc_is_given_no_markup(run, tmp_path):
+    run("quant", SAMPLE, "-t", TRANSCRIPTS, "-o", tmp_path / "<b>1")
+    row = json.loads((tmp_path / "<b>1/aux_info/bitseq_vb_mqc.json").read_text())
+    assert list(row["data"]) == ["‹b›1"]
+
+
 @needs("salmon")
 def test_the_hashes_for_tximeta_are_those_of_salmon_index(quant, tmp_path):
     bases = next(iter(read_sequences().values()))

@@ -8,6 +8,8 @@ from bitseq_vb.results.salmon import write_json
 
 MULTIQC_JSON = "aux_info/bitseq_vb_mqc.json"
 
+# MultiQC puts names into its page as they are.
+_NO_MARKUP = str.maketrans("<>&\"'", "‹›＆”’")
 _WHOLE = {"format": "{:,.0f}"}
 _PERCENT = {"min": 0, "max": 100, "suffix": "%"}
 _COLUMNS: dict[str, dict[str, Any]] = {
@@ -33,7 +35,7 @@ def write_multiqc_row(result: Quantification, folder: Path, sample: str) -> None
         "plot_type": "table",
         "pconfig": {"id": "bitseq_vb_table", "title": "bitseq-vb: samples"},
         "headers": _COLUMNS,
-        "data": {sample: _row(result)},
+        "data": {sample.translate(_NO_MARKUP): _row(result)},
     }
     write_json(folder / MULTIQC_JSON, section)
 
