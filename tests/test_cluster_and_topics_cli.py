@@ -12,6 +12,7 @@ from support import SAMPLE, TRANSCRIPTS
 from benchmarks.papers.planted import sample_groups
 
 SAMPLES = ["a1", "a2", "a3", "a4", "b1", "b2", "=b3"]
+MERGED = ["start", "end", "µ, 1", "007"]
 
 
 @pytest.fixture(scope="module")
@@ -68,8 +69,31 @@ def test_topics(run, counts, tmp_path):
         assert np.log2(np.divide(*shares[gene])) == pytest.approx(float(ratio), abs=0.01)
 
 
+@pytest.fixture(scope="module")
+def merged(run, tmp_path_factory):
+    """What `merge` makes of two pairs of samples, whose names could be taken for other things."""
+    folder, random = tmp_path_factory.mktemp("study"), np.random.default_rng(0)
+    (folder / "x.tr").write_text("".join(f"g{t // 2} t{t} 900 700\n" for t in range(200)))
+    profiles = random.gamma(1, 30, (2, 200)).repeat(2, axis=0)
+    for name, profile in zip(MERGED, profiles, strict=True):
+        reads = np.repeat(np.arange(1, 201), random.poisson(profile))
+        lines = "".join(f"r 1 {index} -5\n" for index in reads)
+        (folder / "x.prob").write_text(f"# Nmap {len(reads)} LOGFORMAT\n{lines}")
+        run("infer", folder / "x.prob", "-o", folder / name)
+    run("merge", *(folder / name for name in MERGED), "-o", folder / "merged")
+    return folder / "merged"
+
+
 @pytest.mark.parametrize("command", ["cluster", "topics"])
 class TestBoth:
+    @pytest.mark.parametrize("level", ["gene", "transcript"])
+    def test_the_output_of_merge(self, run, merged, tmp_path, command, level):
+        result = run(command, merged / f"{level}_counts.tsv", "-k", 2, "-o", tmp_path, "-q")
+        _, *rows = table(tmp_path / "memberships.tsv")
+        assert ([row[0] for row in rows], result.output) == (MERGED, "")
+        a, b, c, d = numbers(rows).argmax(axis=1)
+        assert a == b != c == d
+
     def test_threads_do_not_change_the_files(self, run, counts, tmp_path, command):
         for threads in "12":
             run(command, counts, "-k", 3, "-o", tmp_path / threads, "-p", threads)

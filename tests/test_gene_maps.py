@@ -222,3 +222,9 @@ def test_an_unreadable_map_fails_before_the_alignments_are_read(refused, tmp_pat
 )
 def test_genes_in_fasta_headers(title, gene):
     assert genes_in_titles([title]) == [gene]
+
+
+def test_unversioned_names_that_end_like_versions(tmp_path):
+    (tmp_path / "worm.tsv").write_text("G1\tY74C9A.3\nG2\tY74C9A.4\n")
+    found = read_gene_map(tmp_path / "worm.tsv").genes_of(["Y74C9A.3.1", "Y74C9A.4.1"])
+    assert found == (["G1", "G2"], [])

@@ -2,17 +2,19 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from bitseq_vb.errors import InputError
-from bitseq_vb.runtime.delimited import SEPARATORS, Row, split
+from bitseq_vb.runtime.delimited import Row, split, steadiest_separator
 
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 MISSING = re.compile(r"|na|nan|n/a|#n/a|null|none|-|\?", re.IGNORECASE)
 # What featureCounts, biomaRt and spreadsheets put beside the samples.
 _ANNOTATION = re.compile(
-    r"chr|chrom|chromosome|start|end|strand|(gene|effective)?[ _.]?length|entrez\D*|total|sum",
+    r"chr|chrom|chromosome|seqnames|strand|width|(gene|effective)?[ _.]?length|description"
+    r"|entrez\D*|\D*(gene|hgnc|tax)[ _.]?id",
     re.IGNORECASE,
 )
 _NAME_COLUMN = re.compile(
@@ -31,13 +33,11 @@ class Layout(NamedTuple):
 
 
 def find_layout(path: Path, lines: list[str]) -> Layout:
-    for separator in SEPARATORS:
-        rows = list(split(lines, separator))
-        # Judged by the last rows, as a title may be longer than a small table.
-        widths = [len(row.cells) for row in rows[-3 if len(rows) < 20 else len(rows) // 2 :]]
-        if 2 * sum(width > 1 for width in widths) > len(widths):
-            break
-    else:
+    separator = steadiest_separator(lines)
+    rows = list(split(lines, separator))
+    # Judged by the last rows, as a title may be longer than a small table.
+    widths = [len(row.cells) for row in rows[-3 if len(rows) < 20 else len(rows) // 2 :]]
+    if 2 * sum(width > 1 for width in widths) <= len(widths):
         remedy = "Give names in the first column and a column per sample, with tabs or commas"
         raise InputError(path, "this is not a table", remedy)
     width = max(Counter(widths).items(), key=lambda seen: (seen[1], seen[0]))[0]
@@ -64,7 +64,7 @@ def find_layout(path: Path, lines: list[str]) -> Layout:
         cause = f"the first column, {corner!r}, holds numbers and not names"
         raise InputError(path, cause, "Put the names first, under the title 'gene'")
     used.remove(names)
-    ignored = [i for i in used if i in text or _ANNOTATION.fullmatch(titles[i])]
+    ignored = [i for i in used if i in text or _is_annotation(i, titles)]
     samples = sorted(set(used) - set(ignored))
     layout = Layout(separator, Row(header.line, titles), names, samples, ignored)
     _check_samples(path, layout)
@@ -72,16 +72,32 @@ def find_layout(path: Path, lines: list[str]) -> Layout:
 
 
 def _from_header(rows: list[Row], width: int) -> list[Row]:
-    """Drop any title. R's header is one cell short, and so differs from one by what follows it."""
-    for index, row in enumerate(rows):
-        full = len(row.cells) >= width
-        following = rows[index + 1].cells if index + 1 < len(rows) else []
-        has_values = len(following) >= width and any(map(_is_numeric, following[1:]))
-        if full or (
-            len(row.cells) == width - 1 and has_values and not row.cells[0].startswith("#")
-        ):
+    """Drop any title. One may be as wide as the header, but is not followed by values."""
+    for index, (row, following) in enumerate(pairwise(rows)):
+        first = row.cells[0].strip()
+        has_values = len(following.cells) >= width and any(map(_is_value, following.cells[1:]))
+        if len(row.cells) >= width:
+            heads_names = bool(_NAME_COLUMN.fullmatch(first))
+            is_header = has_values or heads_names or _is_value(row.cells[-1])
+        else:  # R's header is one cell short.
+            is_header = len(row.cells) == width - 1 and has_values and not first.startswith("#")
+        if is_header:
             return rows[index:]
     return rows
+
+
+def _is_annotation(column: int, titles: list[str]) -> bool:
+    """Samples are called `start` and `total` too, so for those the other columns decide."""
+    title = titles[column].lower()
+    if title in ("start", "end"):
+        return any(map(_ANNOTATION.fullmatch, titles[1:]))
+    if title in ("total", "sum"):
+        return column == len(titles) - 1
+    return bool(_ANNOTATION.fullmatch(title))
+
+
+def _is_value(cell: str) -> bool:
+    return _is_numeric(cell) or cell.strip() == "NA"
 
 
 def _is_numeric(cell: str) -> bool:
@@ -98,6 +114,9 @@ def _is_text(column: list[str]) -> bool:
 def _check_samples(path: Path, layout: Layout) -> None:
     if not layout.samples:
         raise InputError(path, "no column holds a sample's numbers", "Give a column per sample")
+    if "tpm" in (layout.header.cells[column].lower() for column in layout.samples):
+        cause = "with a column of TPM, this is the table of one sample"
+        raise InputError(path, cause, "Give a matrix from `bitseq-vb merge`")
     seen = set()
     for column in layout.samples:
         name = layout.header.cells[column]

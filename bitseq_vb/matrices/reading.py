@@ -1,6 +1,5 @@
 """Reading a matrix as `merge`, R, featureCounts or a spreadsheet saves it."""
 
-import math
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +10,7 @@ from bitseq_vb.arrays import Floats
 from bitseq_vb.errors import InputError
 from bitseq_vb.matrices.layout import MISSING, Layout, find_layout
 from bitseq_vb.matrices.matrix import Matrix
-from bitseq_vb.runtime.delimited import Row, open_text, split
+from bitseq_vb.runtime.delimited import Row, number_or_nan, open_text, require_one_line, split
 
 LARGEST_VALUE = 1e15
 # The tallies of HTSeq, STAR and spreadsheets.
@@ -35,6 +34,7 @@ def _read_body(path: Path, layout: Layout, rows: Iterable[Row]) -> Matrix:
     for row in rows:
         if row.line <= layout.header.line:
             continue
+        require_one_line(path, row)
         if len(row.cells) > len(titles):
             cause = f"line {row.line} has {len(row.cells)} cells, but the header has {len(titles)}"
             raise InputError(path, cause, "Name every column, and quote names with separators")
@@ -84,7 +84,7 @@ class _Numbers:
         try:
             values = np.array(cells, np.float64)
         except ValueError:
-            values = np.array([_number_or_nan(cell) for cell in cells])
+            values = np.array([number_or_nan(cell) for cell in cells])
         valid = (values >= 0) & (values <= LARGEST_VALUE)
         if valid.all():
             return values
@@ -121,10 +121,3 @@ class _Numbers:
         name, sample = row.cells[self._layout.names][:80], self._layout.header.cells[column]
         cell = f"line {row.line}, row {name!r}, column {sample!r}"
         return InputError(self._path, f"{cell}: {fault}", remedy)
-
-
-def _number_or_nan(cell: str) -> float:
-    try:
-        return float(cell)
-    except ValueError:
-        return math.nan

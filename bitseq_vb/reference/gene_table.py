@@ -9,7 +9,7 @@ from typing import Self
 from bitseq_vb.errors import InputError
 from bitseq_vb.reference.annotation import Links
 from bitseq_vb.reference.names import without_version
-from bitseq_vb.runtime.delimited import Text, split, steadiest_separator
+from bitseq_vb.runtime.delimited import Text, require_one_line, split, steadiest_separator
 
 # Case matters: `na` and `nan` are genes of the fly.
 _NO_GENE = frozenset(("", "NA", "N/A", "n/a", "#N/A", "NaN", "NULL", "None", "none", "-", "."))
@@ -35,14 +35,11 @@ class GeneTable:
             raise InputError(path, "this is a FASTA, not a gene map", remedy)
         separator = steadiest_separator(text.opening)
         lines = map(str.expandtabs, text.lines) if separator == " " else text.lines
-        rows, line = [], 0
+        rows = []
         for row in split(lines, separator):
-            if any("\n" in cell for cell in row.cells):
-                cause = f"a quotation mark after line {line} is not closed on its line"
-                raise InputError(path, cause, "Close it or remove it")
+            require_one_line(path, row)
             if len(row.cells) > 1:
                 rows.append([sys.intern(cell.strip()) for cell in row.cells])
-            line = row.line
         if not rows:
             raise InputError(path, "no line has two columns", remedy)
         return cls(rows, max(map(len, rows[len(rows) // 2 :])))
@@ -50,13 +47,15 @@ class GeneTable:
     def links_for(self, names: list[str]) -> tuple[Links, list[str]]:
         """The links from the column that holds these transcripts, and any doubts."""
         exact, stems = set(names), set(map(_stem, names))
+
+        def is_transcript(cell: str) -> bool:
+            # A name without its version may still end like one, as the worm's Y74C9A.3 does.
+            return _stem(cell) in stems or cell.casefold() in stems
+
         columns = [self._column(index) for index in range(self.width)]
-        hits = [
-            (sum(_stem(cell) in stems for cell in cells), len(cells & exact))
-            for cells in map(set, columns)
-        ]
+        hits = [(sum(map(is_transcript, cells)), len(cells & exact)) for cells in map(set, columns)]
         key = hits.index(max(hits))
-        body = next((row for row, cell in enumerate(columns[key]) if _stem(cell) in stems), 0)
+        body = next((row for row, cell in enumerate(columns[key]) if is_transcript(cell)), 0)
         others = [
             index for index in range(self.width) if index != key and any(columns[index][body:])
         ]

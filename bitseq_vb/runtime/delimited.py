@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -57,6 +58,20 @@ def split(lines: Iterable[str], separator: str) -> Iterator[Row]:
             cells.pop()
         if cells and not (cells[0].startswith("#") and len(cells) == 1):
             yield Row(reader.line_num, cells)
+
+
+def require_one_line(path: Path, row: Row) -> None:
+    """A stray quotation mark would silently take in all the rows up to the next one."""
+    if breaks := "".join(row.cells).removesuffix("\n").count("\n"):
+        cause = f"a quotation mark on line {row.line - breaks} is not closed on its line"
+        raise InputError(path, cause, "Close it or remove it")
+
+
+def number_or_nan(cell: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return math.nan
 
 
 def steadiest_separator(lines: list[str]) -> str:
