@@ -1,6 +1,7 @@
 """Reading matrices as people save them, and finding the groups planted in them."""
 
 import gzip
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks.papers.planted import gene_modules, sample_groups
 from bitseq_vb.errors import InputError
 from bitseq_vb.matrices.api import cluster, topics
-from bitseq_vb.matrices.embedding import size_factors, unit_profiles, variable_genes
+from bitseq_vb.matrices.depth import at_one_depth, size_factors
+from bitseq_vb.matrices.embedding import unit_profiles, variable_genes
+from bitseq_vb.matrices.matrix import Matrix
 from bitseq_vb.matrices.reading import read_matrix
 
 CLEAN = "gene\ta\tb\nX\t1.5\t20\nY\t0\t3000\nZ\t4\t5\n"
@@ -19,6 +22,8 @@ SAVED = {
     "old mac": CLEAN.replace("\n", "\r"),
     "semicolons": CLEAN.replace("\t", ";").replace(".", ","),
     "title": "Counts of March\n\nSource:\tthe lab\n\n" + CLEAN,
+    "wide title": "Counts\t\tMarch\n" + CLEAN,
+    "groups above": "group\tcontrol\ttreated\n" + CLEAN,
     "write.table": '"a" "b"\n"X" 1.5 20\n"Y" 0 3e+03\n"Z" 4 5\n',
     "write.table, tabs": CLEAN.removeprefix("gene\t"),
     "write.csv": '"","a","b"\n"X",1.5,20\n"Y",0,3000\n"Z",4,5\n',
@@ -61,6 +66,20 @@ def test_annotation_and_tallies_are_left_out_with_a_warning(read):
     assert "'__no_feature'" in matrix.warnings[1]
 
 
+def test_featurecounts_semicolons_are_not_separators(read):
+    assert_is_clean(
+        read(
+            "Geneid,Chr,Start,gene_id,a,b,Total\n"
+            "X,1;1,5;9,7157,1.5,20,21.5\nY,2;2;2,1;4;8,60,0,3000,3000\nZ,3;3,2;6,11,4,5,9\n"
+        )
+    )
+
+
+def test_samples_may_be_named_like_annotation(read):
+    matrix = read("gene,total,start,end\nX,1,2,3\nY,4,5,6\n")
+    assert (matrix.samples, matrix.warnings) == (["total", "start", "end"], [])
+
+
 def test_names_may_be_numbers(read):
     matrix = read("GeneID,0,24\n7157,1,2\n60,3,4\n")
     assert (matrix.genes, matrix.samples) == (["7157", "60"], ["0", "24"])
@@ -82,6 +101,8 @@ def test_names_may_be_numbers(read):
         (CLEAN.replace("Y", ""), "line 3 has no row name"),
         (CLEAN.partition("\n")[2], "line 1 looks like values"),
         ("a,b\n1,2\n3,4\n", "holds numbers and not names"),
+        (CLEAN.replace("X", '"X').replace("Z", 'Z"'), "quotation mark on line 2 is not closed"),
+        ("Name\tLength\tTPM\tNumReads\nX\t90\t2\t3\nY\t80\t4\t5\n", "table of one sample"),
         ("gene\ta\tb\n", "no rows"),
         ("", "not a table"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
@@ -104,6 +125,45 @@ def test_planted_samples_are_found_when_k_is_too_large(sizes):
     assert adjusted_rand_score(labels, cluster(matrix, 10).fit.labels) == 1
 
 
+def at_depths(sizes, shares):
+    """Planted groups whose samples keep these shares of their reads."""
+    matrix, labels = sample_groups(sizes, seed=0, genes=3000, changed=0.15, shared=0)
+    shares = shares * size_factors(matrix.values).min() / size_factors(matrix.values)
+    counts = np.random.default_rng(0).binomial(matrix.values.astype(int), shares)
+    return replace(matrix, values=counts.astype(float)), labels
+
+
+@pytest.mark.parametrize("sizes", [[3], [12], [4, 2], [5, 4, 3]])
+@pytest.mark.parametrize("ratio", [10, 50])
+def test_depth_neither_makes_nor_hides_groups(sizes, ratio):
+    shares = np.random.default_rng(0).permutation(np.geomspace(1 / ratio, 1, sum(sizes)))
+    matrix, labels = at_depths(sizes, shares)
+    assert adjusted_rand_score(labels, cluster(matrix, 5, restarts=3).fit.labels) == 1
+
+
+def test_a_failed_sample_is_named_and_costs_the_others_no_reads():
+    matrix, _ = at_depths([6], np.array([1, 1, 1, 0.002, 1, 1]))
+    normalised, [warning] = at_one_depth(matrix, seed=1)
+    np.testing.assert_array_equal(normalised, matrix.values / size_factors(matrix.values))
+    assert "depth: 'S3'." in warning
+    assert warning in cluster(matrix, 2).warnings
+
+
+def test_tpm_is_not_thinned():
+    matrix, _ = at_depths([4], np.ones(4))
+    matrix.values[0, 0] = 9 * matrix.values[:, 0].sum()
+    tpm = 1e6 * matrix.values / matrix.values.sum(axis=0)
+    normalised, warnings = at_one_depth(replace(matrix, values=tpm), seed=1)
+    np.testing.assert_array_equal(normalised, tpm / size_factors(tpm))
+    assert not warnings
+
+
+def test_noise_in_a_panel_of_few_genes_is_seldom_a_group():
+    genes, samples, random = [*"abcdefghijklmnopqrst"], [*"ABCDEFGHIJKL"], np.random.default_rng(0)
+    panels = (Matrix("", genes, samples, random.gamma(25, 10, (20, 12))) for _ in range(20))
+    assert sum(cluster(panel, 4, restarts=2).fit.labels.any() for panel in panels) <= 1
+
+
 @pytest.mark.parametrize("samples", [4, 12, 100])
 def test_planted_genes_are_found_when_k_is_too_large(samples):
     matrix, labels = gene_modules(samples, seed=0)
@@ -116,7 +176,7 @@ def test_planted_genes_are_found_when_k_is_too_large(samples):
 def test_genes_that_rise_in_a_group_part_from_those_that_fall():
     matrix, groups = sample_groups([6] * 4, seed=0)
     found = cluster(matrix, 12, genes=True, restarts=3)
-    profiles = unit_profiles(variable_genes(matrix.values, 2000)[1])
+    profiles = unit_profiles(variable_genes(at_one_depth(matrix, 1)[0], 2000)[1])
     patterns = set()
     for label in set(found.fit.labels):
         means = np.bincount(groups, profiles[found.fit.labels == label].mean(axis=0)) / 6

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 from scipy.special import digamma, entr, gammaln, softmax
 
 from bitseq_vb.inference.maximise import maximise
@@ -147,6 +147,13 @@ def test_degenerate_points_give_finite_fits(points):
     fit = fit_mixture(points, 4)
     assert np.isfinite(fit.search.bound)
     np.testing.assert_allclose(fit.memberships.sum(axis=1), 1)
+
+
+def test_sparse_points_give_the_same_fit():
+    points = np.random.default_rng(0).poisson([[0.5, 20]] * 30 + [[20, 0.5]] * 20)
+    fit = fit_mixture(sparse.csr_matrix(points), 2)
+    assert fit.labels.tolist() == [0] * 30 + [1] * 20
+    np.testing.assert_array_equal(fit.memberships, fit_mixture(points, 2).memberships)
 
 
 def test_a_missing_value_is_named():

@@ -10,7 +10,7 @@ from bitseq_vb.matrices.restarts import scattered_rows
 from bitseq_vb.models.unit_mixture import UnitMixture
 from bitseq_vb.settings import Optimiser
 
-PASSES = (0.01, 0.02, 0.05, 0.2, 1, 2, 3, 4, 5, 6, 8)
+PASSES = (0.01, 0.02, 0.05, 0.2, 1, 2, 3, 4, 6, 8)
 BATCH = 10
 
 

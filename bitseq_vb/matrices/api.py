@@ -4,6 +4,7 @@ from pathlib import Path
 
 from bitseq_vb.errors import InputError
 from bitseq_vb.matrices import defaults, embedding
+from bitseq_vb.matrices.depth import at_one_depth
 from bitseq_vb.matrices.matrix import Matrix
 from bitseq_vb.matrices.mixtures import fit_mixture
 from bitseq_vb.matrices.modules import MODULE_BLUR, module_prior
@@ -34,7 +35,8 @@ def cluster(
         raise ValueError(f"use at least one gene, and 1 to {defaults.MOST_DIMENSIONS} dimensions")
     with optional_folder(output, MEMBERSHIPS_TSV) as stage:
         matrix = _opened(matrix)
-        rows, logs = embedding.variable_genes(matrix.values, top_genes)
+        normalised, doubts = at_one_depth(matrix, optimiser.seed)
+        rows, logs = embedding.variable_genes(normalised, top_genes)
         if not len(rows):
             cause = "no gene differs between the samples, once depth is allowed for"
             raise InputError(matrix.source, cause, "Check that the columns are different samples")
@@ -59,7 +61,7 @@ def cluster(
             optimiser=optimiser,
             threads=threads,
         )
-        warnings = matrix.warnings + fit.search.warnings
+        warnings = matrix.warnings + doubts + fit.search.warnings
         if most == 1 < k:
             warnings.append("No principal component stands out from the noise: one cluster.")
         result = Clustering(kind, names, k, len(rows), components, fit, warnings)

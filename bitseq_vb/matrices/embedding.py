@@ -1,4 +1,4 @@
-"""From counts to a few coordinates for each sample or gene."""
+"""From normalised counts to a few coordinates for each sample or gene."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,6 @@ from bitseq_vb.arrays import Floats, Ints
 # so weakly expressed genes do not pass for variable ones.
 PSEUDOCOUNT = 5.0
 MOST_CHOSEN_DIMENSIONS = 10
-_FEWEST_GENES_FOR_A_MEDIAN = 50
 
 
 class Components(NamedTuple):
@@ -20,23 +19,13 @@ class Components(NamedTuple):
     """Each component's share of the variance."""
     noise: float
     """The variance of a component that holds no structure."""
+    aspect: float
+    """The table's rank over its longer side. The nearer 1, the more noise's components differ."""
 
 
-def size_factors(counts: Floats) -> Floats:
-    """DESeq's median of ratios, or the totals if few genes are seen in every sample."""
-    everywhere = counts[(counts > 0).all(axis=1)]
-    if len(everywhere) >= _FEWEST_GENES_FOR_A_MEDIAN:
-        logs = np.log(everywhere)
-        log_factors = np.median(logs - logs.mean(axis=1, keepdims=True), axis=0)
-    else:
-        log_factors = np.log(counts.sum(axis=0))
-    return np.exp(log_factors - log_factors.mean())
-
-
-def variable_genes(counts: Floats, most: int) -> tuple[Ints, Floats]:
-    """The rows that vary most, in their own order, and their normalised log2 values."""
-    logs = counts / size_factors(counts)
-    logs += PSEUDOCOUNT
+def variable_genes(normalised: Floats, most: int) -> tuple[Ints, Floats]:
+    """The rows that vary most, in their own order, and their log2 values."""
+    logs = normalised + PSEUDOCOUNT
     spread = np.log2(logs, out=logs).std(axis=1)
     ranked = np.argsort(-spread, kind="stable")[:most]
     rows = np.sort(ranked[spread[ranked] > 1e-9])
@@ -55,8 +44,8 @@ def principal_components(items: Floats, dimensions: int | None = None) -> Compon
     left, singular, _ = np.linalg.svd(centred, full_matrices=False)
     singular = singular[: max(1, np.count_nonzero(singular > 1e-9 * singular[0]))]
     noise = float(np.sort(singular)[(len(singular) - 1) // 2])
+    aspect = len(singular) / max(items.shape)
     if dimensions is None:
-        aspect = len(singular) / max(items.shape)
         threshold = np.polyval([0.56, -0.95, 1.82, 1.43], aspect) * noise
         dimensions = int(np.clip((singular > threshold).sum(), 1, MOST_CHOSEN_DIMENSIONS))
     kept = singular[:dimensions]
@@ -64,4 +53,4 @@ def principal_components(items: Floats, dimensions: int | None = None) -> Compon
     # A component's sign is arbitrary, and would differ between linear algebra libraries.
     scores *= np.sign(scores[np.abs(scores).argmax(axis=0), np.arange(len(kept))])
     total = np.square(singular).sum() or 1.0
-    return Components(scores, np.square(kept) / total, noise**2 / len(items))
+    return Components(scores, np.square(kept) / total, noise**2 / len(items), aspect)

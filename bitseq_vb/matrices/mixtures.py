@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from bitseq_vb.arrays import Floats, Ints
 from bitseq_vb.inference.conjugate import Ascent
@@ -36,7 +37,7 @@ class MixtureFit:
 
 
 def fit_mixture(
-    points: ArrayLike,
+    points: ArrayLike | sparse.sparray | sparse.spmatrix,
     k: int,
     *,
     unit_variance: bool = False,
@@ -99,8 +100,9 @@ def vague_prior(points: Floats, k: int) -> Prior:
     return Prior(1 / k, points.mean(axis=0), 0.01, dimensions + 2, scatter)
 
 
-def _as_points(points: ArrayLike) -> Floats:
-    table = np.asarray(points, np.float64)
+def _as_points(points: ArrayLike | sparse.sparray | sparse.spmatrix) -> Floats:
+    dense = sparse.coo_array(points).toarray() if sparse.issparse(points) else points
+    table = np.asarray(dense, np.float64)
     if table.ndim not in (1, 2) or not table.size:
         raise ValueError("points must be a table with a row per point, and not empty")
     table = np.asfortranarray(table.reshape(len(table), -1))  # NumPy is slow along short rows.

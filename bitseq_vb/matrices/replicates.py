@@ -24,7 +24,10 @@ _LEAST_SIGNAL_TO_NOISE = 1.75
 
 def has_structure(components: Components) -> bool:
     """Whether the first component is more than noise, whose outliers would pass for groups."""
-    return bool(components.scores[:, 0].var() > _LEAST_SIGNAL_TO_NOISE * components.noise)
+    # Marchenko and Pastur's edge, widened because genes differ in their variances.
+    by_chance = (1 + 1.5 * np.sqrt(components.aspect)) ** 2
+    least = max(_LEAST_SIGNAL_TO_NOISE, by_chance) * components.noise
+    return bool(components.scores[:, 0].var() > least)
 
 
 def replicate_prior(components: Components, k: int, seed: int) -> Prior:
