@@ -148,14 +148,39 @@ def test_other_ways_to_write_the_same_prob(write, text):
     assert result.fit.bound == pytest.approx(expected.fit.bound, abs=1e-5)
 
 
-def test_gzipped_files_and_a_tr_elsewhere(tmp_path, infer, refusal):
+def test_gzipped_files_and_a_tr_elsewhere(tmp_path, infer):
     prob, other = tmp_path / "x.prob.gz", tmp_path / "other.tr"
     prob.write_bytes(gzip.compress(PROB.encode()))
-    assert "no x.tr beside it. Give --transcript-info" in refusal(prob)
     other.write_text(TR.replace("t1", "u1"))
     (tmp_path / "x.tr.gz").write_bytes(gzip.compress(TR.encode()))
     assert infer(prob).counts["t1"] == 3
     assert infer(prob, "--transcript-info", other).counts["u1"] == 3
+
+
+def test_without_a_tr_transcripts_are_numbered(write, infer, tmp_path):
+    prob = write()
+    named = infer(prob, "--m-alphas")
+    counts, expected = list(named.counts.values()), alphas(tmp_path / "out/quant.m_alphas")
+    (tmp_path / "x.tr").unlink()
+    numbered = infer(prob, "--m-alphas", "-q")
+    assert numbered.counts == dict(zip(["index_1", "index_2", "index_3"], counts, strict=True))
+    np.testing.assert_array_equal(alphas(tmp_path / "out/quant.m_alphas"), expected)
+    assert "TPM is NOT corrected for length. Give --transcript-info" in numbered.stderr
+
+
+@pytest.mark.parametrize(
+    ("count", "message"),
+    [("", "no '# M'"), ("# M 9000000000\n", "no '# M'"), ("# M 1\n", "of its header")],
+)
+def test_without_a_tr_the_header_must_count_the_transcripts(tmp_path, refusal, count, message):
+    (tmp_path / "x.prob").write_text(PROB.replace("# M 3\n", count))
+    assert message in refusal(tmp_path / "x.prob")
+
+
+@pytest.mark.parametrize("tail", [";size=3", ",a,b,c,d"])
+def test_names_in_a_tr_may_hold_separators(write, infer, tail):
+    tr = TR.replace("t1", "t1" + tail).replace("t2", "t2" + tail).replace("t3", "t3" + tail)
+    assert infer(write(tr=tr)).counts["t1" + tail] == 3
 
 
 def test_plain_zero_and_tiny_probabilities():

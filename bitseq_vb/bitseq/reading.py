@@ -10,11 +10,11 @@ import numpy as np
 
 from bitseq_vb.bitseq import lines
 from bitseq_vb.bitseq.header import Header
-from bitseq_vb.bitseq.transcript_info import info_beside, read_transcript_info
+from bitseq_vb.bitseq.transcript_info import find_info, numbered_transcripts, read_transcript_info
 from bitseq_vb.errors import InputError
 from bitseq_vb.likelihood.merging import RowMerger
-from bitseq_vb.likelihood.table import Likelihoods
-from bitseq_vb.limits import LARGEST_RECORD
+from bitseq_vb.likelihood.table import Likelihoods, Transcripts
+from bitseq_vb.limits import LARGEST_RECORD, MOST_TRANSCRIPTS
 from bitseq_vb.runtime.files import open_bytes
 from bitseq_vb.runtime.workers import Workers
 
@@ -44,8 +44,8 @@ def read_prob(path: Path, info: Path | None, workers: Workers) -> Likelihoods:
         comments, rest = _split_header(file.read(_CHUNK))
         header = Header(comments)
         is_log, mapped, total = _check_header(path, header)
-        info = info or _find_info(path)
-        transcripts, warnings = read_transcript_info(info, header.numbers.get("M"))
+        info = info or find_info(path)
+        transcripts, warnings = _transcripts(path, info, header.numbers.get("M"))
         count, merger = len(transcripts.names), RowMerger(BIN_WIDTH)
 
         def add(chunk: bytes) -> lines.Parsed:
@@ -60,7 +60,7 @@ def read_prob(path: Path, info: Path | None, workers: Workers) -> Likelihoods:
             if parsed.fault:
                 kind = "log probability" if is_log else "probability"
                 fault = _FAULTS[parsed.fault].format(
-                    word=parsed.word, count=count, info=info, kind=kind
+                    word=parsed.word, count=count, info=info or "its header", kind=kind
                 )
                 remedy = _REMEDIES.get(parsed.fault, _WRITE_AGAIN)
                 raise InputError(path, f"line {lines_read + 1}: {fault}", remedy)
@@ -97,14 +97,13 @@ def _check_header(path: Path, header: Header) -> tuple[bool, int, int]:
     return "LOGFORMAT" in header.flags, mapped, total
 
 
-def _find_info(prob: Path) -> Path:
-    beside = info_beside(prob)
-    for info in (beside, beside.with_suffix(".tr.gz")):
-        if info.exists():
-            return info
-    # Counts alone need no .tr, but a table with invented names and TPM would mislead.
-    cause = f"it holds no transcript names or lengths, and there is no {beside.name} beside it"
-    raise InputError(prob, cause, "Give --transcript-info the .tr that parseAlignment -t writes")
+def _transcripts(prob: Path, info: Path | None, count: int | None) -> tuple[Transcripts, list[str]]:
+    if info:
+        return read_transcript_info(info, count)
+    if not count or count > MOST_TRANSCRIPTS:
+        cause = f"it has no .tr beside it, and no '# M' of 1 to {MOST_TRANSCRIPTS:,} transcripts"
+        raise InputError(prob, cause, "Give --transcript-info the .tr that was written with it")
+    return numbered_transcripts(prob, count)
 
 
 def _whole_lines(path: Path, text: bytes, file: BinaryIO) -> Iterator[bytes]:

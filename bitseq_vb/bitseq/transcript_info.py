@@ -1,6 +1,5 @@
 """The .tr file: a line of gene, name, length and effective length for each index of a .prob."""
 
-import math
 import re
 from itertools import dropwhile
 from pathlib import Path
@@ -12,9 +11,10 @@ from bitseq_vb.errors import InputError
 from bitseq_vb.likelihood.table import Transcripts
 from bitseq_vb.reference.genes import genes_in_titles
 from bitseq_vb.reference.names import repeated
-from bitseq_vb.runtime.delimited import Row, open_text, split, steadiest_separator
+from bitseq_vb.runtime.delimited import Row, number_or_nan, open_text, split, steadiest_separator
 
 _NO_GENE = "none"
+_BITSEQ_ROW = re.compile(r"[^#\s]\S*\s+\S+\s+\d+(\s+[\d.e+]+)?\s*")
 _LONGEST = 1e10
 _OUR_MARK = "# written by bitseq-vb"
 _AS_WRITTEN = "Give the .tr that was written with the .prob"
@@ -25,14 +25,26 @@ def info_beside(prob: Path) -> Path:
     return (prob.with_suffix("") if prob.suffix.lower() == ".gz" else prob).with_suffix(".tr")
 
 
+def find_info(prob: Path) -> Path | None:
+    beside = info_beside(prob)
+    return next(filter(Path.exists, (beside, beside.with_suffix(".tr.gz"))), None)
+
+
+def numbered_transcripts(prob: Path, count: int) -> tuple[Transcripts, list[str]]:
+    """What stands in for a missing .tr, which counts do not need; and a warning."""
+    names = [f"index_{index}" for index in range(1, count + 1)]
+    warning = (
+        f"{prob} has no {info_beside(prob).name} beside it, so transcripts are numbered and TPM is "
+        "NOT corrected for length. Give --transcript-info the .tr that parseAlignment -t writes."
+    )
+    return Transcripts(names, np.ones(count, np.int64), np.ones(count), [""] * count), [warning]
+
+
 def read_transcript_info(path: Path, expected: int | None) -> tuple[Transcripts, list[str]]:
     """The transcripts, and any warnings. `expected` is their number according to the .prob."""
     with open_text(path) as text:
         declared = Header(text.opening).numbers.get("M")
-        separator = steadiest_separator(text.opening)
-        # BitSeq takes any mixture of spaces and tabs. A tab that opens a line marks an empty gene.
-        if separator == "\t" and not any(re.match(r"\t\S", line) for line in text.opening):
-            separator = " "
+        separator = _separator(text.opening)
         lines = map(str.expandtabs, text.lines) if separator == " " else text.lines
         rows = [row for row in split(lines, separator) if not row.cells[0].startswith("#")]
     # A row's place is its index, so titles are dropped only if a count shows that no row went too.
@@ -81,6 +93,14 @@ def require_replaceable(path: Path) -> None:
             raise InputError(path, cause, "Move it, or give the .prob another name")
 
 
+def _separator(lines: list[str]) -> str:
+    """BitSeq takes any mixture of spaces and tabs, and its names may hold commas."""
+    if any(re.match(r"\t\S", line) for line in lines):  # Only tabs can show an empty gene.
+        return "\t"
+    separator = steadiest_separator(lines)
+    return " " if separator == "\t" or any(map(_BITSEQ_ROW.fullmatch, lines)) else separator
+
+
 def _is_title(row: Row) -> bool:
     return len(row.cells) < 3 or not row.cells[2].strip()[:1].isdecimal()
 
@@ -91,7 +111,7 @@ def _parse(path: Path, row: Row, width: int) -> tuple[str, str, int, float]:
         columns = "gene, transcript, length" + ", effective length" * (width == 4)
         cause = f"line {row.line} ({' '.join(cells)[:60]!r}) does not have the columns {columns}"
         raise InputError(path, cause, _AS_WRITTEN)
-    length, effective_length = _number(cells[2]), _number(cells[-1])
+    length, effective_length = number_or_nan(cells[2]), number_or_nan(cells[-1])
     if not (0 <= length < _LONGEST and length.is_integer()):
         cause = f"line {row.line}: the length {cells[2][:40]!r} is not a whole number of bases"
         raise InputError(path, cause, "Write it in plain digits")
@@ -99,10 +119,3 @@ def _parse(path: Path, row: Row, width: int) -> tuple[str, str, int, float]:
         cause = f"line {row.line}: {cells[-1][:40]!r} is not an effective length above zero"
         raise InputError(path, cause, "Write it with a decimal point and no thousands separators")
     return "" if cells[0] == _NO_GENE else cells[0], cells[1], int(length), effective_length
-
-
-def _number(cell: str) -> float:
-    try:
-        return float(cell)
-    except ValueError:
-        return math.nan
