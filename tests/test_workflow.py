@@ -68,7 +68,7 @@ def test_a_sample_has_options_of_its_own(sheet):
         ("sample,bam\na,-b", "cannot pass on the '-'"),
         ("sample,bam\na,b,c", "more cells than the header"),
         ("sample,bam\n#1,b", "could be a name or the start of a comment"),
-        ('sample,bam,note\na,b,"x\nc,d,y\n', "line break"),
+        ('sample,bam,note\na,b,"x\nc,d,y\n', "line 2 is not closed"),
         ("sample,fq1,fq2\na,,b", "'a' has fastq_2"),
         ("sample,fq1,bam\na,b,c", "'a' has fastq_1 and bam"),
         ("sample,fq1,fq2\na,b,c\na,d", "mix single reads, pairs or alignments"),

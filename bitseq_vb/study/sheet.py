@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bitseq_vb.errors import InputError
-from bitseq_vb.runtime.delimited import SEPARATORS, Row, open_text, split
+from bitseq_vb.runtime.delimited import SEPARATORS, Row, open_text, require_one_line, split
 from bitseq_vb.settings import Reading
 
 # Titles are matched in lower case, without spaces or punctuation. Earlier spellings win.
@@ -92,6 +92,7 @@ def _rows(path: Path) -> Iterator[_Row]:
         for row in split(text.lines, separator):
             place, cells = f"{path}, line {row.line}", [cell.strip() for cell in row.cells]
             if row.line > header.line and not _is_comment(place, cells[0]):
+                require_one_line(path, row)
                 yield _row(place, cells, columns, len(header.cells))
 
 
@@ -136,10 +137,6 @@ def _row(place: str, cells: list[str], columns: dict[str, int], width: int) -> _
     ours = {column: padded[at] for column, at in columns.items()}
     if any("\N{REPLACEMENT CHARACTER}" in cell for cell in ours.values()):
         raise InputError(place, "this is not UTF-8 text", "Save the sheet as 'CSV UTF-8'")
-    # In another column too, as an unclosed quotation mark there swallows the rows below.
-    if any("\n" in cell for cell in cells):
-        remedy = "Keep each row on one line, and close every quotation mark"
-        raise InputError(place, "a cell has a line break", remedy)
     return _Row(place, {c: v for c, v in ours.items() if c == "sample" or v.lower() not in _EMPTY})
 
 
