@@ -125,6 +125,12 @@ def test_default_settings_that_report_one_hit_bring_one_warning(align, quant, co
     assert quant(align(command), "--quiet").stderr.count(ONE_HIT) == 1
 
 
+@needs("bwa")
+def test_hits_that_bwa_leaves_out_of_its_xa_tags_bring_a_warning(align, quant):
+    output = quant(align("bwa mem -h 2 t.fa 1.fq 2.fq"))
+    assert "found several equal hits but reported one" in output.stderr
+
+
 @needs("bowtie2")
 def test_both_mates_aligned_as_single_reads_under_one_name_are_refused(align, refused):
     assert "shared by different reads" in refused(align("bowtie2 -x bowtie2 -U 1.fq,2.fq"))

@@ -22,7 +22,7 @@ from bitseq_vb.alignments.hits import (
 )
 from bitseq_vb.alignments.pairing import PARTNERS, order_hits, place
 from bitseq_vb.alignments.placements import FRAGMENT, KINDS, LONE, PLACEMENT, Placed
-from bitseq_vb.alignments.records import FIXED_FIELDS, PAIRED, QC_FAILED
+from bitseq_vb.alignments.records import FIXED_FIELDS, PAIRED, QC_FAILED, ties_with_another_hit
 from bitseq_vb.arrays import Bytes, Ints, Item, Records
 from bitseq_vb.errors import InputError
 from bitseq_vb.limits import LONGEST_READ, MOST_ALIGNMENTS_PER_FRAGMENT
@@ -39,7 +39,7 @@ TALLY = np.dtype(
             for name in (
                 *("unaligned", "qc_failed", "discordant", "shared_names"),
                 # These describe the placed fragments.
-                *("orphans", "several_hits", "spliced", "like_noise", "lone_bases"),
+                *("orphans", "several_hits", "hits_omitted", "spliced", "like_noise", "lone_bases"),
             )
         ),
     ]
@@ -147,6 +147,10 @@ def _score(
         if count == 0:
             tally.discordant += 1
             continue
+        if found.hits > (1 if own[0].kind >> 1 == LONE else 2):
+            tally.several_hits += 1
+        else:
+            tally.hits_omitted += _all_tie(batch.data, group)
         fragment = placed.fragments[fragments]
         fragment.name, fragment.placements = names[number], count
         fragment.noise_cost = _take_stock(hits, own[:count], found.flags, tally)
@@ -168,6 +172,14 @@ def _prefetch_bases(batch: Batch, index: int, targets: Targets) -> None:
 
 
 @inlined
+def _all_tie(data: Bytes, group: Ints) -> bool:
+    tied = 0
+    while tied < len(group) and ties_with_another_hit(data, group[tied]):
+        tied += 1
+    return tied == len(group)
+
+
+@inlined
 def _take_stock(hits: Records, placements: Records, flags: int, tally: Item) -> int:
     """Add a placed fragment to the tally, and return its cost as noise: all its bases random."""
     first_length = second_length = 0
@@ -186,7 +198,6 @@ def _take_stock(hits: Records, placements: Records, flags: int, tally: Item) -> 
     tally.by_kinds[kinds] += 1
     tally.orphans += lone and flags & PAIRED != 0
     tally.lone_bases += (first_length + second_length) * lone
-    tally.several_hits += len(hits) > (1 if lone else 2)
     tally.spliced += unspliced_mates != mates
     tally.like_noise += lowest > noise_cost
     return noise_cost

@@ -89,8 +89,8 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
             return Found(0, 0, MALFORMED, 0)
         flags |= record.flag
         earlier = second_donor if mate_of(record) else first_donor
-        if earlier != ABSENT and not record.flag & (SECONDARY | SUPPLEMENTARY):
-            flags |= SHARED_NAME * are_different_reads(data, record, decode(data, earlier))
+        if not record.flag & (SECONDARY | SUPPLEMENTARY) and earlier != ABSENT:
+            flags |= SHARED_NAME * are_different_reads(data, at, earlier)
         if mate_of(record):
             second_donor = _fuller(data, second_donor, at)
         else:

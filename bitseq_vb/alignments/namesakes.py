@@ -1,16 +1,17 @@
 """Noticing two different reads under one name, which would otherwise count as one."""
 
 from bitseq_vb.alignments.costs import measure
-from bitseq_vb.alignments.records import Record, cigar_of
+from bitseq_vb.alignments.records import Record, cigar_of, decode
 from bitseq_vb.arrays import Bytes
 from bitseq_vb.reference.bases import BASES_PER_WORD, first_bases, load_bases
 from bitseq_vb.runtime.bits import reverse_bits
 from bitseq_vb.runtime.jit import inlined, subroutine
 
 
-@inlined
-def are_different_reads(data: Bytes, one: Record, other: Record) -> bool:
+@subroutine
+def are_different_reads(data: Bytes, one_at: int, other_at: int) -> bool:
     """Judged by a word of bases, on either strand. Records without all their bases cannot tell."""
+    one, other = decode(data, one_at), decode(data, other_at)
     count = min(BASES_PER_WORD, one.read_length, other.read_length)
     if count == 0:
         return False
@@ -35,7 +36,7 @@ def _not_zero(bases: int) -> int:
     return (bases | bases >> 1 | bases >> 2 | bases >> 3) & 0x1111_1111_1111_1111
 
 
-@subroutine
+@inlined
 def _is_hard_clipped(data: Bytes, record: Record) -> bool:
     extent = measure(cigar_of(data, record))
     return extent.whole > extent.stored

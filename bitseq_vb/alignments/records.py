@@ -47,7 +47,7 @@ def tag_key(name: str) -> int:
     return int.from_bytes(name.encode(), "little")
 
 
-_CG = tag_key("CG")
+_CG, _AS, _XS = tag_key("CG"), tag_key("AS"), tag_key("XS")
 
 
 @inlined
@@ -78,12 +78,13 @@ def decode(data: Bytes, at: int) -> Record:
 
 @inlined
 def cigar_of(data: Bytes, record: Record) -> Cigar:
+    at, operations = record.cigar_at, record.operations
     # BAM has room for 65,535 operations. More go in a tag, and leave a clip and a skip here.
-    if record.operations == 2 and load_u8(data, record.cigar_at + 4) & 15 == SKIP:
-        at, stop = find_tag(data, record, _CG)
-        if at != ABSENT and load_u8(data, at) == _ARRAY and stop >= at + 10:
-            return Cigar(data, at + 6, (stop - at - 6) // 4)
-    return Cigar(data, record.cigar_at, record.operations)
+    if operations == 2 and load_u8(data, at + 4) & 15 == SKIP:
+        tag_at, stop = find_tag(data, record, _CG)
+        if tag_at != ABSENT and load_u8(data, tag_at) == _ARRAY and stop >= tag_at + 10:
+            at, operations = tag_at + 6, (stop - tag_at - 6) // 4
+    return Cigar(data, at, operations)
 
 
 @inlined
@@ -141,3 +142,13 @@ def integer_tag(data: Bytes, record: Record, key: int) -> tuple[bool, int]:
     if load_u8(data, at) & 0x20 and value >> bits - 1:  # Lower-case types are signed.
         value -= 1 << bits
     return True, value
+
+
+@inlined
+def ties_with_another_hit(data: Bytes, at: int) -> bool:
+    """Whether the aligner says that this read fits as well elsewhere: MAPQ 0, and XS equals AS."""
+    if load_u8(data, at + 13):
+        return False
+    record = decode(data, at)
+    second_best = integer_tag(data, record, _XS)
+    return second_best[0] and second_best == integer_tag(data, record, _AS)
