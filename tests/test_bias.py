@@ -10,6 +10,7 @@ from bitseq_vb.alignments.placements import INWARD, LONE, PLACEMENT
 from bitseq_vb.likelihood import learning
 from bitseq_vb.likelihood.bias import cells
 from bitseq_vb.likelihood.bias.normalisers import mean_weights
+from bitseq_vb.likelihood.bias.piles import Assigned, variance_between_positions
 from bitseq_vb.likelihood.lengths import FragmentLengths
 from bitseq_vb.likelihood.library import Library
 from bitseq_vb.likelihood.library_type import LibraryType
@@ -172,6 +173,48 @@ def test_an_unbiased_sample_loses_nothing(quant, tmp_path):
     output = quant(bam, transcripts=fasta)
     assert "none found" in output.stderr
     assert output.quant_sf == quant(bam, "--no-bias", transcripts=fasta).quant_sf
+
+
+def amplicons(random, places):
+    return np.repeat(random.integers(0, places, 5), places // 5)
+
+
+def regular_steps(_, places):
+    return np.repeat(np.arange(0, places, 50), 50)
+
+
+def duplicates(random, places):
+    return np.repeat(random.integers(0, places, places // 20), 20)
+
+
+@pytest.mark.parametrize("starts", [amplicons, regular_steps, duplicates])
+@pytest.mark.parametrize("paired", [True, False])
+def test_piles_of_reads_are_not_taken_for_bias(quant, tmp_path, starts, paired):
+    random, records = np.random.default_rng(0), []
+    sequences = {f"t{number}": random_bases(600 + 300 * number, number) for number in range(5)}
+    for name, bases in sequences.items():
+        for number, start in enumerate(starts(random, len(bases) - 200).tolist()):
+            read = f"{name}.{number}", sequences, name, start
+            records += pair(*read) if paired else [single(*read)]
+    bam = write_bam(tmp_path / "a.bam", sequences, records)
+    fasta = write_fasta(tmp_path / "t.fa", sequences)
+    output = quant(bam, "--fragment-sd", 0, transcripts=fasta)
+    assert output.meta["library"]["bias"] is None
+    assert list(output.tpm.values()) == pytest.approx([200_000] * 5, rel=0.01)
+
+
+def test_the_variance_between_positions_equals_the_plain_sum():
+    random, says = np.random.default_rng(0), np.array([1.0, 0.25, 0.0])
+    placements = np.zeros(900, PLACEMENT)
+    placements["transcript"] = np.sort(random.integers(0, 3, 900))
+    placements["start"] = random.integers(0, 100, 900)
+    placements["length"] = 10 * random.integers(10, 20, 900) - placements["start"]
+    assigned = Assigned(np.arange(901), placements, np.ones(900, np.float32))
+    piles = np.zeros((3, 192))
+    ends = placements["start"] + placements["length"]
+    np.add.at(piles, (placements["transcript"], ends), says[placements["transcript"]])
+    plain = 64 * piles.reshape(-1, 64).var(axis=1, ddof=1).sum()
+    assert variance_between_positions(assigned, says, np.full(3, 190)) == pytest.approx(plain)
 
 
 def test_a_subsampled_bias_model_ignores_record_order_and_threads(quant, tmp_path, monkeypatch):

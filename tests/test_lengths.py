@@ -53,6 +53,21 @@ def test_a_stray_read_on_a_short_transcript_does_not_own_the_tpm_column(quant, t
     assert output.tpm["short"] < 25_000
 
 
+def test_one_very_long_pair_moves_neither_the_mean_nor_tpm(quant, tmp_path):
+    random = np.random.default_rng(0)
+    usual = {f"t{size}": random_bases(size, size) for size in range(500, 1300, 100)}
+    sequences = usual | {"giant": random_bases(70_000, 3)}
+    records = pair("stray", sequences, "giant", 0, span=60_000)
+    for name in usual:  # Equally many molecules, under a strong 3' bias.
+        for number, to_end in enumerate(random.exponential(60, 400).astype(int).tolist()):
+            start = max(len(sequences[name]) - 200 - to_end, 0)
+            records += pair(f"{name}.{number}", sequences, name, start)
+    bam = write_bam(tmp_path / "a.bam", sequences, records)
+    output = quant(bam, transcripts=write_fasta(tmp_path / "t.fa", sequences))
+    assert output.meta["library"]["fragment_length"]["mean"] == pytest.approx(200, abs=1)
+    assert [output.tpm[name] for name in usual] == pytest.approx([125_000] * 8, rel=0.15)
+
+
 def test_single_reads_take_their_lengths_from_the_options(quant, tmp_path):
     sequences = {"only": random_bases(1000, 1)}
     bam = write_bam(

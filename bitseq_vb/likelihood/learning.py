@@ -8,6 +8,7 @@ from bitseq_vb.alignments.reader import Sample
 from bitseq_vb.arrays import Floats
 from bitseq_vb.likelihood.bias.cells import NO_BIAS
 from bitseq_vb.likelihood.bias.fitting import BiasFitter
+from bitseq_vb.likelihood.bias.piles import Assigned
 from bitseq_vb.likelihood.lengths import FragmentLengths
 from bitseq_vb.likelihood.library import Library
 from bitseq_vb.likelihood.library_type import LibraryType
@@ -87,14 +88,14 @@ def _learn_bias(unbiased: Library, training: Training, counts: Floats, workers: 
         normalisers = library.normalisers(TRAINING_QUANTILES * (counts >= 2), workers)
         earlier_counts, counts = counts, training.assign(library, normalisers, counts, EM_STEPS)
         earlier = fitter.bias.log_weights
-        if not fitter.refit(training.placements, training.posterior, counts):
+        assigned = Assigned(training.edges, training.placements, training.posterior)
+        if not fitter.refit(assigned, counts):
             return unbiased
         moved = np.abs(counts - earlier_counts).sum() / (2 * counts.sum())
         if number and moved < SETTLED:
             break
         # Short isoforms soak up a 3' bias and give it back slowly, so look ahead.
-        ahead = fitter.bias.log_weights + MOMENTUM * min(number, 1) * (
-            fitter.bias.log_weights - earlier
-        )
+        latest = fitter.bias.log_weights
+        ahead = latest + MOMENTUM * (latest - earlier) if number else latest
         library = replace(library, bias=fitter.bias._replace(log_weights=ahead))
     return replace(library, bias=fitter.bias)

@@ -17,6 +17,8 @@ LENGTHS = np.arange(LONGEST_FRAGMENT + 1)
 _ODD_LENGTHS = np.where(LENGTHS > 0, 1 / (LENGTHS + 200.0) ** 3, 0.0)
 _ODD_LENGTHS /= _ODD_LENGTHS.sum()
 _ODD_SHARE = 1e-4
+_MOST_MEDIANS = 5
+"""Longer fragments are left out of the mean and SD, which one stray pair could otherwise set."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,16 @@ class FragmentLengths:
 
     @cached_property
     def mean(self) -> float:
-        return float((LENGTHS * self.probabilities).sum())
+        return float(np.average(LENGTHS, weights=self._usual))
 
     @property
     def sd(self) -> float:
-        """Over all but the last thousandth, where the odd lengths would dominate."""
-        usual = self.cumulative - self.probabilities < 0.999
-        return float(np.sqrt(((LENGTHS - self.mean) ** 2 * self.probabilities)[usual].sum()))
+        return float(np.sqrt(np.average((LENGTHS - self.mean) ** 2, weights=self._usual)))
+
+    @property
+    def _usual(self) -> Floats:
+        median = np.searchsorted(self.cumulative, 0.5)
+        return np.where(_MOST_MEDIANS * median >= LENGTHS, self.probabilities, 0.0)
 
     def positions(self, transcript_lengths: Ints) -> Floats:
         """Σ f(l) (L − l + 1): the places for a fragment in each transcript, without bias."""

@@ -9,6 +9,7 @@ from bitseq_vb.alignments.placements import INWARD, LONE, PLACEMENT
 from bitseq_vb.arrays import Floats, Ints, Item, Records, edges_of, even_slices
 from bitseq_vb.likelihood.bias.cells import CELLS, TABLES, Bias, find_cells
 from bitseq_vb.likelihood.bias.normalisers import length_at
+from bitseq_vb.likelihood.bias.piles import Assigned
 from bitseq_vb.likelihood.lengths import FragmentLengths
 from bitseq_vb.reference.bases import Sequences
 from bitseq_vb.runtime.bits import mix
@@ -28,6 +29,11 @@ class Panel(NamedTuple):
     fragments: Floats
     """Each one's weighted number of fragments."""
 
+    @property
+    def variance(self) -> float:
+        """Of the weighted number of all fragments, were they independent."""
+        return float((self.says * self.fragments).sum())
+
 
 class Counts(NamedTuple):
     by_cell: Floats
@@ -46,13 +52,9 @@ class _Spread(NamedTuple):
 
 
 def count_observed(
-    panel: Panel,
-    placements: Records,
-    posterior: Floats,
-    sequences: Sequences,
-    bias: Bias,
-    workers: Workers,
+    panel: Panel, assigned: Assigned, sequences: Sequences, bias: Bias, workers: Workers
 ) -> Counts:
+    _, placements, posterior = assigned
     number_of = np.full(len(sequences.lengths), -1)
     number_of[panel.transcripts] = np.arange(len(panel.transcripts))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bitseq_vb.arrays import Floats, Records
+from bitseq_vb.arrays import Floats, Ints
 from bitseq_vb.likelihood.bias.cells import (
     CELLS,
     CORE,
@@ -18,6 +18,7 @@ from bitseq_vb.likelihood.bias.cells import (
     Bias,
 )
 from bitseq_vb.likelihood.bias.counting import Chance, Panel, count_observed
+from bitseq_vb.likelihood.bias.piles import Assigned, variance_between_positions
 from bitseq_vb.likelihood.bias.shrinkage import Table
 from bitseq_vb.likelihood.lengths import FragmentLengths
 from bitseq_vb.reference.bases import Sequences
@@ -45,42 +46,34 @@ class BiasFitter:
         self.bias = flat._replace(log_weights=np.zeros(CELLS, np.float32))
         self._lengths, self._sequences, self._workers = lengths, sequences, workers
         self._tables = [Table(number) for number in _tables_to_fit(flat.paired)]
+        self._pile_factor: float | None = None
 
-    def refit(self, placements: Records, posterior: Floats, counts: Floats) -> bool:
-        """Refit, given each placement's share of its fragment. Returns whether bias was found."""
+    def refit(self, assigned: Assigned, counts: Floats) -> bool:
+        """Refit to these fragments and their `counts`. Returns whether bias was found."""
         panel = _choose_panel(counts)
         if not len(panel.transcripts):
             return False
-        observed = count_observed(
-            panel, placements, posterior, self._sequences, self.bias, self._workers
-        )
-        # A weighted count has less than Poisson variance; a sampled expectation adds some.
-        total = panel.fragments.sum()
-        dispersion = (panel.says * panel.fragments).sum() / total
-        wanted = np.clip(
-            _CHANCE_PER_FRAGMENT * total / dispersion, _FEWEST_BY_CHANCE, _MOST_BY_CHANCE
-        )
-        sizes = np.maximum(_FEWEST_PER_TRANSCRIPT, wanted * panel.fragments / total).astype(
-            np.int64
-        )
-        dispersion += total / sizes.sum()
+        if self._pile_factor is None:
+            self._pile_factor = _pile_factor(panel, assigned, self._sequences.lengths)
+        observed = count_observed(panel, assigned, self._sequences, self.bias, self._workers)
+        sizes, total = _chance_sizes(panel), panel.fragments.sum()
         chance = Chance(panel, sizes, self._sequences, self._lengths, self.bias, self._workers)
+        # A weighted count has less than Poisson variance; piles and a sampled expectation add some.
+        dispersion = panel.variance / total * self._pile_factor + total / sizes.sum()
 
         log_weights, factors = self.bias.log_weights.astype(np.float64), np.ones(CELLS, np.float32)
-        quirks = 0.0
         for _ in range(SWEEPS):
+            # Real coverage is uneven in ways that differ between transcripts. A smooth curve must
+            # stand out from that, and not only from counting noise.
+            unevenness = ((observed.by_segment - chance.by_segment()) ** 2).sum() / total
             for table in self._tables:
-                scale = dispersion + quirks * table.is_smooth
+                scale = max(dispersion, unevenness) if table.is_smooth else dispersion
                 expected = chance.by_cell(table.number)[table.cells]
                 change = table.refit(observed.by_cell[table.cells] / scale, expected / scale)
                 if change.any():
                     log_weights[table.cells] += change
                     factors[table.cells] = np.exp(change)
                     chance.reweigh(table.number, factors)
-            # Real coverage is uneven in ways that differ between transcripts. A smooth curve must
-            # stand out from that, and not only from counting noise.
-            squares = ((observed.by_segment - chance.by_segment()) ** 2).sum()
-            quirks = max(0.0, squares / total - dispersion)
         self.bias = self.bias._replace(log_weights=log_weights.astype(np.float32))
         evidence = sum(table.evidence for table in self._tables)
         return bool(evidence >= LEAST_EVIDENCE + LEAST_BIAS**2 / 2 * total / dispersion)
@@ -90,6 +83,21 @@ def _choose_panel(counts: Floats) -> Panel:
     transcripts = np.flatnonzero(counts >= max(0.5, np.sort(counts)[-PANEL_SIZE:][0]))
     says = np.minimum(1, (LARGEST_SAY * counts.sum() + 20) / counts[transcripts])
     return Panel(transcripts, says, says * counts[transcripts])
+
+
+def _chance_sizes(panel: Panel) -> Ints:
+    """How many placements to spread over each transcript."""
+    total = panel.fragments.sum()
+    effective_fragments = total**2 / panel.variance
+    wanted = np.clip(_CHANCE_PER_FRAGMENT * effective_fragments, _FEWEST_BY_CHANCE, _MOST_BY_CHANCE)
+    return np.maximum(_FEWEST_PER_TRANSCRIPT, wanted * panel.fragments / total).astype(np.int64)
+
+
+def _pile_factor(panel: Panel, assigned: Assigned, lengths: Ints) -> float:
+    """How many fragments it takes to say as much as one independent fragment would."""
+    says = np.zeros(len(lengths))
+    says[panel.transcripts] = panel.says
+    return max(1.0, variance_between_positions(assigned, says, lengths) / panel.variance)
 
 
 def _tables_to_fit(paired: bool) -> list[int]:
