@@ -1,7 +1,7 @@
 """What the command line does, for Python. Nothing here prints; bad input raises InputError."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -24,7 +24,7 @@ from bitseq_vb.settings import METHODS, Inference, PathLike, Reading
 
 
 def quant(
-    alignments: PathLike | Sequence[PathLike],
+    alignments: PathLike | Iterable[PathLike],
     transcripts: PathLike,
     output: PathLike | None = None,
     *,
@@ -36,18 +36,19 @@ def quant(
     progress: Progress = SILENT,
 ) -> Quantification:
     """`likelihoods` and then `infer`. Writes the folder `output`, if one is given."""
+    sources = _sources(alignments)
 
     def first_stage() -> Likelihoods:
         return likelihoods(
-            alignments, transcripts, reading=reading, threads=threads, progress=progress
+            sources, transcripts, reading=reading, threads=threads, progress=progress
         )
 
-    command = {"alignments": _sources(alignments), "transcripts": transcripts, **asdict(reading)}
+    command = {"alignments": sources, "transcripts": transcripts, **asdict(reading)}
     return _infer(first_stage, command, output, inference, gene_map, m_alphas, threads, progress)
 
 
 def likelihoods(
-    alignments: PathLike | Sequence[PathLike],
+    alignments: PathLike | Iterable[PathLike],
     transcripts: PathLike,
     output: PathLike | None = None,
     *,
@@ -103,7 +104,7 @@ def compare(
     table: Likelihoods,
     output: PathLike | None = None,
     *,
-    methods: Sequence[str] = METHODS,
+    methods: str | Sequence[str] = METHODS,
     inference: Inference = Inference(),
     threads: int | None = None,
     progress: Progress = SILENT,
@@ -113,13 +114,15 @@ def compare(
     def using(**changes: Any) -> Inference:
         return replace(inference, optimiser=replace(inference.optimiser, **changes))
 
+    wanted = [BASELINE, methods] if isinstance(methods, str) else [BASELINE, *methods]
+    runs = {method: using(method=method) for method in wanted}
     with Workers(threads) as workers, optional_folder(output, COMPARISON_TSV) as stage:
         components, fits = components_for(table.table, inference), {}
-        for method in dict.fromkeys([BASELINE, *methods]):
+        for method, settings in runs.items():
             progress.begin(f"Running {method}")
             # A first step loads the compiled kernels, so that no method is charged for that.
             fit_abundances(table.table, components, using(method=method, max_iterations=1), workers)
-            fits[method] = fit_abundances(table.table, components, using(method=method), workers)
+            fits[method] = fit_abundances(table.table, components, settings, workers)
         comparison = Comparison(inference.prior, fits)
         if stage:
             comparison.write(stage)
@@ -162,6 +165,6 @@ def _infer(
     return result
 
 
-def _sources(alignments: PathLike | Sequence[PathLike]) -> list[str]:
+def _sources(alignments: PathLike | Iterable[PathLike]) -> list[str]:
     paths = [alignments] if isinstance(alignments, str | os.PathLike) else alignments
     return [os.fspath(path) for path in paths]

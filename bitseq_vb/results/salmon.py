@@ -35,9 +35,14 @@ def write_salmon_files(result: Quantification, folder: Path, command: dict[str, 
 def write_json(path: Path, values: dict[str, Any]) -> None:
     """One key to a line."""
     lines = (
-        f"  {json.dumps(key)}: {json.dumps(value, default=str)}" for key, value in values.items()
+        f"  {json.dumps(key)}: {json.dumps(value, default=_plain)}" for key, value in values.items()
     )
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def _plain(value: object) -> object:
+    """Callers' settings may hold paths, and NumPy's numbers."""
+    return value.item() if isinstance(value, np.generic) else str(value)
 
 
 def _meta_info(result: Quantification) -> dict[str, Any]:
