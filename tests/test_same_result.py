@@ -202,8 +202,8 @@ def test_lanes_may_differ_in_format_order_and_header_and_reuse_names(assert_same
     )
 
 
-def with_suffix(record):
-    return record.but(name=f"{record.name}/{1 if record.flag & FIRST else 2}")
+def with_suffix(record, separator="/"):
+    return record.but(name=f"{record.name}{separator}{1 if record.flag & FIRST else 2}")
 
 
 def with_equals_and_x(record):
@@ -239,6 +239,17 @@ RESPELLINGS = {
 @pytest.mark.parametrize("name", RESPELLINGS)
 def test_records_spelled_another_way(assert_same, bam_of, name):
     assert_same(bam_of(map(RESPELLINGS[name], RECORDS)))
+
+
+@pytest.mark.parametrize(("separator", "records"), [(".", RECORDS), ("_", SHUFFLED)])
+def test_other_mate_suffixes(assert_same, bam_of, separator, records):
+    assert_same(bam_of(with_suffix(record, separator) for record in records))
+
+
+def test_reads_that_are_only_numbered_like_mates_stay_apart(assert_same, bam_of):
+    numbers = {name: n for n, name in enumerate(dict.fromkeys(record.name for record in RECORDS))}
+    names = {name: f"r.{number // 2}.{number % 2 + 1}" for name, number in numbers.items()}
+    assert_same(bam_of(record.but(name=names[record.name]) for record in RECORDS))
 
 
 def test_bare_secondaries_with_suffixes_and_shuffled(assert_same, bam_of):

@@ -1,12 +1,14 @@
 """Cutting a stream of BAM bytes into batches of whole records."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from bitseq_vb.alignments.bgzf import HEADROOM, damaged
 from bitseq_vb.alignments.records import FIXED_FIELDS, name_hash, record_stop
+from bitseq_vb.alignments.suffixes import ENOUGH_RECORDS, has_mate_suffixes, standardise_suffixes
 from bitseq_vb.arrays import Bytes, Ints
 from bitseq_vb.errors import InputError
 from bitseq_vb.limits import LARGEST_RECORD, MOST_ALIGNMENTS_PER_FRAGMENT
@@ -32,23 +34,28 @@ def too_many_alignments(source: str) -> InputError:
 
 def cut_batches(chunks: Iterable[Bytes], source: str) -> Iterator[Batch]:
     """Batches that never part neighbouring records of one name."""
-    carried = np.zeros(0, np.uint8)
-    for chunk in chunks:
+    carried, suffixed = np.zeros(0, np.uint8), None
+    ending = np.zeros(HEADROOM + PADDING, np.uint8)
+    for chunk in chain(chunks, [ending]):
         if len(carried) <= HEADROOM:
             data = chunk[HEADROOM - len(carried) :]
             data[: len(carried)] = carried
         else:
             data = np.concatenate([carried, chunk[HEADROOM:]])
         records, stop = find_records(data, source)
-        last_name = _start_of_last_name(data, records)
-        if len(records) - last_name > MOST_ALIGNMENTS_PER_FRAGMENT:
+        if suffixed is None and (len(records) >= ENOUGH_RECORDS or chunk is ending):
+            suffixed = has_mate_suffixes(data, records)
+        if suffixed:
+            standardise_suffixes(data, records)
+        if chunk is ending:
+            break
+        cut = 0 if suffixed is None else _start_of_last_name(data, records)
+        if len(records) - cut > MOST_ALIGNMENTS_PER_FRAGMENT:
             raise too_many_alignments(source)
-        carried = data[records[last_name] if len(records) else stop : -PADDING]
-        if last_name:
-            yield Batch(data, records[:last_name])
+        carried = data[records[cut] if len(records) else stop : -PADDING]
+        if cut:
+            yield Batch(data, records[:cut])
 
-    data = np.concatenate([carried, np.zeros(PADDING, np.uint8)])
-    records, stop = find_records(data, source)
     if stop < len(carried):
         raise damaged(source, "the file is truncated or corrupt: it ends inside a record")
     yield Batch(data, records)
