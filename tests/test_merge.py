@@ -181,6 +181,28 @@ def test_a_damaged_table_is_refused(result, refusal, damage):
     assert f"{path}: this file is damaged" in refusal(result("x"), path.parent)
 
 
+@pytest.mark.parametrize(("command", "output"), [("merge", "out"), ("report", "out.html")])
+def test_a_table_that_was_sorted_gives_no_wrong_genes(run, result, tmp_path, command, output):
+    path = result("x") / "transcripts.tsv"
+    header, *rows = path.read_text().splitlines(keepends=True)
+    path.write_text("".join([header, *reversed(rows)]))
+    said = run(command, path.parent, "-o", tmp_path / output, status=1).output
+    assert f"{path}: this file is damaged or has been edited" in said
+    assert not (tmp_path / output).exists()
+
+
+def test_another_programs_matrices_are_not_overwritten(run, result, tmp_path):
+    theirs = tmp_path / "transcript_counts.tsv"
+    theirs.write_text("tx\tgene_id\ts1\n")
+    assert "did not write" in run("merge", result("x"), "-o", tmp_path, status=1).output
+    assert theirs.read_text() == "tx\tgene_id\ts1\n"
+
+
+def test_a_name_need_not_be_utf8(run, result, tmp_path):
+    run("merge", result("x"), "--name", "M\udcfcller", "-o", tmp_path / "out")
+    assert (tmp_path / "out/gene_tpm.tsv").read_text().startswith("gene\tM\ufffdller\n")
+
+
 def test_other_folders_are_refused(result, refusal, tmp_path):
     assert "has no quant.sf" in refusal(tmp_path)
     meta = result("x") / "aux_info/meta_info.json"

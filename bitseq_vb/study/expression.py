@@ -45,7 +45,7 @@ def survey_expression(samples: Sequence[ResultFolder], workers: Workers) -> Expr
     expressed = np.zeros(samples[0].meta["num_targets"], bool)
     with DiskMatrix(len(expressed), None, np.float32) as logs:
         for sample, (ordered, own) in zip(samples, in_one_order(samples, workers), strict=True):
-            top.append(_describe(sample, _largest(own.counts)))
+            top.append(_describe(sample, own.names, _largest(own.counts)))
             logs.append(np.log1p(ordered.tpm).astype(np.float32))
             expressed |= ordered.tpm > 0
         count = int(expressed.sum())
@@ -58,7 +58,7 @@ def _largest(counts: Floats) -> Ints:
     return rows[np.argsort(-counts[rows], kind="stable")][:TOP_TRANSCRIPTS]
 
 
-def _describe(sample: ResultFolder, rows: Ints) -> list[Transcript]:
+def _describe(sample: ResultFolder, names: list[str], rows: Ints) -> list[Transcript]:
     with intact(sample.path / TRANSCRIPTS_TSV):
         return [
             Transcript(
@@ -68,7 +68,7 @@ def _describe(sample: ResultFolder, rows: Ints) -> list[Transcript]:
                 float(row["tpm"]),
                 (float(row["count_low"]), float(row["count_high"])) if "count_low" in row else None,
             )
-            for row in sample.transcript_rows(rows.tolist())
+            for row in sample.transcript_rows(names, rows.tolist())
         ]
 
 

@@ -27,24 +27,21 @@ class ResultFolder:
     meta: dict[str, Any]
     """The contents of meta_info.json."""
 
-    def genes(self) -> list[str]:
-        """Each transcript's gene, or an empty string."""
-        path = self.path / TRANSCRIPTS_TSV
-        with intact(path), path.open(encoding="utf-8", newline="") as lines:
-            rows = csv.reader(lines, delimiter="\t")
-            column = next(rows).index("gene")
-            genes = [row[column] for row in rows]
-            if len(genes) != self.meta["num_targets"]:
-                raise ValueError("rows are missing")
-        return genes
-
-    def transcript_rows(self, numbers: Sequence[int]) -> list[dict[str, str]]:
-        """These rows of transcripts.tsv, by column name."""
+    def transcript_rows(
+        self, names: Sequence[str], numbers: Sequence[int]
+    ) -> Iterator[dict[str, str]]:
+        """These rows of transcripts.tsv, by column name. `names` are all those of quant.sf."""
         path = self.path / TRANSCRIPTS_TSV
         with intact(path):
-            header, *lines = path.read_bytes().split(b"\n")
+            header, *lines = path.read_bytes().splitlines()
             chosen = [header, *(lines[number] for number in numbers)]
-            return list(csv.DictReader(map(bytes.decode, chosen), delimiter="\t"))
+            expected = as_text(["name", *(names[number] for number in numbers)])
+            # People open this table, and one that they have sorted has other rows in these places.
+            if [line.partition(b"\t")[0].decode() for line in chosen] != expected:
+                raise ValueError("the rows are not those of quant.sf")
+            rows = csv.reader(map(bytes.decode, chosen), delimiter="\t")
+            titles = next(rows)
+            yield from (dict(zip(titles, row, strict=True)) for row in rows)
 
 
 @contextmanager
@@ -68,7 +65,7 @@ def open_folders(
         cause = f"{len(folders)} folders need {len(folders)} names, none of them empty"
         raise InputError("--name", cause, "Give a name for each folder, in the same order")
     samples = [
-        ResultFolder(name, folder, _read_meta(folder))
+        ResultFolder(os.fsencode(name).decode(errors="replace"), folder, _read_meta(folder))
         for name, folder in zip(names or map(sample_name, folders), folders, strict=True)
     ]
     _require_distinct(samples)

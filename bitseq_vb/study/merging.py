@@ -9,19 +9,22 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from bitseq_vb.arrays import Floats
+from bitseq_vb.errors import InputError
 from bitseq_vb.progress import SILENT, Progress
 from bitseq_vb.reference.gene_map import read_gene_map
 from bitseq_vb.results.quantification import COUNT_DECIMALS
 from bitseq_vb.results.salmon import QUANT_SF
 from bitseq_vb.results.staging import staged_folder
-from bitseq_vb.results.tables import group_by_gene
+from bitseq_vb.results.tables import TRANSCRIPTS_TSV, group_by_gene
 from bitseq_vb.results.tsv import Column, as_text, write_tsv
 from bitseq_vb.runtime.workers import Workers
+from bitseq_vb.settings import PathLike
 from bitseq_vb.study.estimates import Estimates, in_one_order, read_estimates
-from bitseq_vb.study.folders import PathLike, ResultFolder, mixed_settings, open_folders
+from bitseq_vb.study.folders import ResultFolder, intact, mixed_settings, open_folders
 from bitseq_vb.study.spool import DiskColumn, DiskMatrix
 
 _DECIMALS = {"counts": COUNT_DECIMALS, "tpm": 6, "lengths": 3}
+_WRITTEN_LAST = "transcript_counts.tsv"
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,11 @@ def merge(
 ) -> Merged:
     """Write the matrices of these result folders into the folder `output`."""
     samples = open_folders(folders, names)
+    _spare_foreign_matrices(Path(output) / _WRITTEN_LAST)
     transcripts = read_estimates(samples[0]).names
     genes, doubts = _genes_of(transcripts, samples, gene_map)
     with (
-        staged_folder(Path(output), "transcript_counts.tsv") as stage,
+        staged_folder(Path(output), _WRITTEN_LAST) as stage,
         Workers(threads) as workers,
         ExitStack() as spools,
     ):
@@ -159,14 +163,27 @@ class _Genes(_Transcripts):
         return np.bincount(self._gene_of, values)
 
 
+def _spare_foreign_matrices(path: Path) -> None:
+    """Other pipelines use the same file names, and theirs would pass for an earlier result."""
+    if path.is_file():
+        with path.open("rb") as file:
+            if not file.readline().startswith(f"{_Transcripts.level}\t".encode()):
+                cause = "the result would overwrite this, which `merge` did not write"
+                raise InputError(path, cause, "Move it, or choose another output folder")
+
+
 def _genes_of(
     transcripts: list[str], samples: list[ResultFolder], gene_map: PathLike | None
 ) -> tuple[list[str], list[str]]:
     """Genes and warnings. One map serves all: that given, or the fullest that any sample had."""
     if gene_map:
-        return read_gene_map(Path(gene_map)).genes_of(transcripts)
+        genes, doubts = read_gene_map(Path(gene_map)).genes_of(transcripts)
+        return genes, doubts or _missing_genes(genes)
     fullest = max(samples, key=lambda sample: sample.meta["transcripts_with_gene"])
-    known = dict(zip(read_estimates(fullest).names, fullest.genes(), strict=True))
+    names = read_estimates(fullest).names
+    rows = fullest.transcript_rows(names, range(len(names)))
+    with intact(fullest.path / TRANSCRIPTS_TSV):
+        known = {name: row["gene"] for name, row in zip(names, rows, strict=True)}
     genes = [known.get(name, "") for name in transcripts]
     return genes, _missing_genes(genes)
 

@@ -10,10 +10,11 @@ from bitseq_vb.errors import InputError
 from bitseq_vb.progress import SILENT, Progress
 from bitseq_vb.results.staging import staged_file
 from bitseq_vb.runtime.workers import Workers
+from bitseq_vb.settings import PathLike
 from bitseq_vb.study import plots
 from bitseq_vb.study.drawing import Pens
 from bitseq_vb.study.expression import Expression, survey_expression
-from bitseq_vb.study.folders import PathLike, ResultFolder, mixed_settings, open_folders
+from bitseq_vb.study.folders import ResultFolder, mixed_settings, open_folders
 from bitseq_vb.version import __version__
 
 _FEW_ASSIGNED = 50
