@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
@@ -58,6 +59,7 @@ class Inference:
     seed: int = 1
 
     def __post_init__(self) -> None:
+        _require(isinstance(self.samples, Integral), "the number of samples must be an integer")
         _require(1e-12 <= self.prior <= 1e6, "the prior must be between 1e-12 and 1e6")
         _require(self.samples == 0 or 2 <= self.samples <= 10_000, "take 2 to 10,000 samples")
         _require(self.seed >= 0, "the seed must be zero or more")

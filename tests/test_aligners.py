@@ -141,9 +141,7 @@ def test_noisy_long_reads(align, quant, folder):
     rng, reads, truth = random.Random(1), {}, {}
     sequences = read_sequences()
     for number, (name, bases) in enumerate(sequences.items()):
-        # Nothing in its reads tells an isoform from a longer one that contains it.
-        is_nested = sum(bases in other for other in sequences.values()) > 1
-        truth[name] = 0 if is_nested else number % 7
+        truth[name] = number % 7
         for copy in range(truth[name]):
             errors = (rng.choices([b, "", b + "A", "C"], [94, 2, 2, 2])[0] for b in bases)
             read = random_bases(30, copy) + "".join(errors) + "A" * 20
@@ -151,7 +149,10 @@ def test_noisy_long_reads(align, quant, folder):
     write_fasta(folder / "long.fa", reads)
     output = quant(align("minimap2 -a -x map-ont -N 100 t.fa long.fa"))
     assert output.meta["library"]["long_reads"]
-    assert output.counts == pytest.approx(truth, abs=0.01)
+    for name, bases in sequences.items():
+        # A read of a nested isoform might be a short read of the longer one, so a little is shared.
+        nests = sum(bases in other or other in bases for other in sequences.values()) > 1
+        assert output.counts[name] == pytest.approx(truth[name], abs=0.05 if nests else 0.01)
 
 
 def write_genome(folder):

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from support import pair, random_bases, single, write_bam, write_fasta
 
+from bitseq_vb.alignments.placements import PLACEMENT
 from bitseq_vb.likelihood.lengths import SHORTEST_EFFECTIVE_LENGTH, FragmentLengths
+from bitseq_vb.likelihood.long_reads import EndGaps
 
 
 def test_positions_equal_the_plain_sum():
@@ -79,3 +81,30 @@ def test_single_reads_take_their_lengths_from_the_options(quant, tmp_path):
     assert "mean 200, SD 80 (assumed" in quant(bam, transcripts=fasta).stderr
     output = quant(bam, "--fragment-mean", 300, "--fragment-sd", 20, transcripts=fasta)
     assert output.effective_lengths["only"] == pytest.approx(701, abs=0.1)
+
+
+def test_end_gaps_are_normalised_over_the_reads_that_fit():
+    gaps = EndGaps(FragmentLengths.normal(30, 20).probabilities, EndGaps.vague().at_3)
+    spans = [(start, size) for start in range(90) for size in range(1, 91 - start)]
+    placements = np.array([(0, start, 0, size, 0, False) for start, size in spans[90:]], PLACEMENT)
+    total = np.exp(gaps.log_weights(placements, np.array([90]))).sum()  # No gap of 0 at the 5' end.
+    assert gaps.normalisers(np.array([90])) == pytest.approx([total])
+
+
+def test_long_reads_tell_an_isoform_from_a_longer_one_that_contains_it(quant, tmp_path):
+    random, bases, records = np.random.default_rng(0), random_bases(3000, 1), []
+    sequences = {"long": bases, "nested": bases[1000:]}
+    for name, count in (("long", 600), ("nested", 300)):
+        for number in range(count):
+            # Anchored at the 3' end, and half of them cut short.
+            size = int(len(sequences[name]) * (random.uniform(0.3, 1) if number % 2 else 1))
+            size -= int(random.integers(10))
+            fits = [other for other in sequences if size <= len(sequences[other])]
+            records += [
+                single(f"{name}{number}", sequences, t, len(sequences[t]) - size, size)
+                for t in fits
+            ]
+    bam = write_bam(tmp_path / "a.bam", sequences, records)
+    output = quant(bam, transcripts=write_fasta(tmp_path / "t.fa", sequences))
+    assert output.counts["nested"] == pytest.approx(300, rel=0.15)
+    assert output.tpm["nested"] == pytest.approx(1e6 * output.counts["nested"] / 900)

@@ -12,6 +12,7 @@ from bitseq_vb.likelihood.bias.piles import Assigned
 from bitseq_vb.likelihood.lengths import FragmentLengths
 from bitseq_vb.likelihood.library import Library
 from bitseq_vb.likelihood.library_type import LibraryType
+from bitseq_vb.likelihood.long_reads import EndGaps
 from bitseq_vb.likelihood.training import Training
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import Reading
@@ -25,6 +26,7 @@ MOMENTUM = 0.8
 SETTLED = 0.01
 """Rounds stop when less than this share of the fragments moves between transcripts."""
 EM_STEPS = 15
+END_GAP_ROUNDS = 3
 TRAINING_QUANTILES = 4
 _FEWEST_PAIRS = 20
 """Fewer pairs than this, among single reads, do not set the fragment lengths."""
@@ -44,8 +46,11 @@ def learn_library(sample: Sample, kind: LibraryType, reading: Reading, workers: 
         sample.transcriptome.sequences,
         kind,
         FragmentLengths.normal(reading.fragment_mean, reading.fragment_sd),
-        reading.length_correction and not has_long_reads(sample, kind),
+        reading.length_correction,
     )
+    if has_long_reads(sample, kind):
+        training = Training(sample.spool, kind.kinds, PLACEMENTS_FOR_LENGTHS, workers)
+        return _learn_end_gaps(replace(library, length_correction=False), training)
     with_bias = reading.bias and library.length_correction
     if not with_bias and not shows_lengths(kind):
         return library
@@ -70,6 +75,16 @@ def _learn_lengths(library: Library, training: Training, counts: Floats) -> tupl
         exposure = library.lengths.exposure(counts, library.sequences.lengths)
         library = replace(library, lengths=FragmentLengths.smoothed(observed, exposure))
     return library, counts
+
+
+def _learn_end_gaps(library: Library, training: Training) -> Library:
+    gaps, lengths = EndGaps.vague(), library.sequences.lengths
+    counts: Floats = np.ones(len(lengths))
+    for _ in range(END_GAP_ROUNDS if len(training.placements) else 0):
+        library = replace(library, end_gaps=gaps)
+        counts = training.assign(library, library.positions, counts, steps=4)
+        gaps = gaps.refitted(training.placements, training.posterior, counts, lengths)
+    return replace(library, end_gaps=gaps)
 
 
 def _learn_bias(unbiased: Library, training: Training, counts: Floats, workers: Workers) -> Library:

@@ -13,6 +13,7 @@ from bitseq_vb.likelihood.bias.normalisers import mean_weights
 from bitseq_vb.likelihood.bias.peaks import peak_weights
 from bitseq_vb.likelihood.lengths import FragmentLengths
 from bitseq_vb.likelihood.library_type import LibraryType
+from bitseq_vb.likelihood.long_reads import EndGaps
 from bitseq_vb.reference.bases import Sequences
 from bitseq_vb.runtime.jit import kernel
 from bitseq_vb.runtime.workers import Workers
@@ -36,6 +37,8 @@ class Library:
     lengths: FragmentLengths
     length_correction: bool
     bias: Bias = NO_BIAS
+    end_gaps: EndGaps | None = None
+    """For long reads, in place of fragment lengths."""
 
     @property
     def has_bias(self) -> bool:
@@ -47,6 +50,8 @@ class Library:
         _weigh(
             placements, self._logs, self.sequences, self.bias, np.empty(TABLES, np.uint16), result
         )
+        if self.end_gaps:
+            result += self.end_gaps.log_weights(placements, self.sequences.lengths)
         return result
 
     def normalisers(self, quantiles: Ints, workers: Workers) -> Floats:
@@ -76,6 +81,8 @@ class Library:
     def positions(self) -> Floats:
         """The normalisers without bias."""
         lengths = self.sequences.lengths
+        if self.end_gaps:
+            return self.end_gaps.normalisers(lengths)
         return self.lengths.positions(lengths) if self.length_correction else np.ones(len(lengths))
 
     @cached_property

@@ -66,6 +66,7 @@ def _meta_info(result: Quantification) -> dict[str, Any]:
         "ledger": ledger,
         **asdict(result.inference.optimiser),
         "prior": result.inference.prior,
+        "sample_seed": result.inference.seed,
         "bound": fit.bound,
         "iterations": fit.iterations,
         "passes": round(fit.passes, 1),

@@ -7,6 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import Self, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -42,9 +44,12 @@ class Workers:
         self._pool = ThreadPoolExecutor(self.threads - 1) if self.threads > 1 else None
 
     def __enter__(self) -> Self:
+        # The linear algebra library would start threads of its own, beyond those asked for.
+        self._library_limit = threadpool_limits(1)
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._library_limit.restore_original_limits()
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
