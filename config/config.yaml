@@ -13,7 +13,7 @@ transcripts: test_data/transcripts.fa
 # Gibbs samples for intervals and inferential replicates. 100 suits edgeR and swish.
 # gibbs_samples: 0
 
-# The Dirichlet prior. null is the default of `bitseq-vb quant`.
+# The Dirichlet prior, as a decimal such as 0.01. null is the default of `bitseq-vb quant`.
 # prior: null
 
 # Learn position, GC and sequence bias.
@@ -25,5 +25,5 @@ transcripts: test_data/transcripts.fa
 # Also run each optimiser beside VBEM on every sample.
 # compare: false
 
-# Keep -k: with one alignment for each read, isoforms cannot be told apart.
-# bowtie2_options: -k 100 -X 1000 --no-mixed --no-discordant
+# These follow, and so can override, -k 100 -X 1000 --no-mixed --no-discordant.
+# bowtie2_options: ""

@@ -48,6 +48,11 @@ def test_sheets_as_they_are_saved(sheet, content):
     }
 
 
+def test_lanes_may_differ_in_all_but_the_design(sheet):
+    rows = "a,L1,é,a_L1_R1.fq\na,L2,E\u0301,a_L2_R1.fq\na,L3,,a_L3_R1.fq\n"
+    assert len(sheet(f"sample,read group,condition,fastq_R1\n{rows}")["a"].lanes) == 3
+
+
 def test_a_sample_has_options_of_its_own(sheet):
     samples = sheet("sample;fastq;library_type;fragment_mean\n../NA;a;sr;180,5\nNA;b\n")
     assert samples["_._NA"].reading == {"--fragment-mean": "180.5", "--library": "SR"}
@@ -73,7 +78,12 @@ def test_a_sample_has_options_of_its_own(sheet):
         ("sample,fq1,bam\na,b,c", "'a' has fastq_1 and bam"),
         ("sample,fq1,fq2\na,b,c\na,d", "mix single reads, pairs or alignments"),
         ("sample,fq1,library_type\na,b,reverse", "must be one of"),
-        ("sample,fq1,library_type\na,b,SR\na,c,SF", "disagree about --library"),
+        ("sample,fq1,library_type\na,b,SR\na,c,SF", "differ in --library"),
+        ("sample,Condition,bam\nrep1,wt,a\nrep1,ko,b", "line 3: .* differ in Condition"),
+        ("Sample_ID,Sample_Name,bam\n1,wt,a\n2,wt,b", "differ in Sample_ID"),
+        ("sample,fastq,mate\na,x.fq.gz,y.fq.gz", "y.fq.gz is in the column 'mate'"),
+        ("sample,fastq\na,x_R1_001.fastq.gz\na,x_R2_001.fastq.gz", "named like mates"),
+        ("sample,fastq\na,x_2.fq\na,x_1.fq", "named like mates"),
         ("sample;fq1;fragment_mean\na;b;1,000", "not a plain number"),
         (b"sample,bam\nM\xfcller,b", "not UTF-8"),
     ],
@@ -124,7 +134,13 @@ def test_from_reads_to_the_report_on_a_cluster(tmp_path):
     ]
     single = ["-single", first_reads(READS[0], tmp_path / "s.fq"), "", "", 210]
     fasta = shutil.copy(TRANSCRIPTS, tmp_path / f"{ODD}.fa")
-    configure(tmp_path, [*lanes, single], transcripts=str(fasta), output="my results")
+    configure(
+        tmp_path,
+        [*lanes, single],
+        transcripts=str(fasta),
+        output="my results",
+        bowtie2_options="--very-fast",
+    )
     submit = tmp_path / "submit"
     submit.write_text('#!/bin/sh\nsh "$1" >> jobs.out 2>&1 &\necho $! | tee -a jobs.txt\n')
     submit.chmod(0o755)
@@ -141,6 +157,8 @@ def test_from_reads_to_the_report_on_a_cluster(tmp_path):
     assert (pairs.ledger["total"], pairs.meta["library_types"]) == (1000, ["ISR"])
     assert (singles.ledger["total"], singles.meta["library_types"]) == (500, ["SR"])
     assert singles.meta["library"]["fragment_length"]["mean"] == 210
+    # An option for bowtie2 does not take the place of -k.
+    assert any(int(row["ambiguous"]) for row in read_table(pairs.folder / "transcripts.tsv"))
     assert "-single" in (results / "report.html").read_text()
     assert not list(tmp_path.rglob("x"))
 
@@ -164,7 +182,12 @@ rule align:
     output: "own.bam"
     shell: "cp {{input:q}} {{output}}"
 """)
+    notes = [tmp_path / f"results/{at}/notes" for at in ("quant/own", "compare/own", "matrices")]
+    for path in notes:
+        path.parent.mkdir(parents=True)
+        path.touch()
     snakemake(tmp_path, "-s", tmp_path / "Snakefile", "--cores", 1, "bitseq_vb_all")
+    assert all(path.exists() for path in notes)
     own = Output(tmp_path / "results/quant/own")
     assert own.quant_sf == sample_output.quant_sf
     assert own.meta["num_bootstraps"] == 5
@@ -172,7 +195,7 @@ rule align:
     assert genes == {"all": [pytest.approx(3900, abs=0.1)]}
     methods = [row["method"] for row in read_table(tmp_path / "results/compare/own/comparison.tsv")]
     assert methods[:2] == ["vbem", "fr"]
-    assert not (tmp_path / "results/index").exists()
+    assert not (tmp_path / "results/bitseq-vb-index").exists()
 
 
 @needs_snakemake
@@ -180,17 +203,17 @@ rule align:
 def test_a_truncated_lane_leaves_no_result(tmp_path):
     (tmp_path / "cut.fq.gz").write_bytes(READS[0].read_bytes()[:40_000])
     configure(tmp_path, [["s", READS[0]], ["s", "cut.fq.gz"]])
-    snakemake(tmp_path, "-s", SNAKEFILE, "--cores", 1, succeeds=False)
-    assert "(ERR): bowtie2-align" in (tmp_path / "results/logs/quant/s.log").read_text()
-    assert not (tmp_path / "results/quant/s").exists()
+    said = snakemake(tmp_path, "-s", SNAKEFILE, "--cores", 1, succeeds=False)
+    assert "(ERR): bowtie2-align" in said
+    assert not list(tmp_path.glob("results/quant/s/*"))
 
 
 @needs_snakemake
 def test_a_misspelled_setting_is_refused(tmp_path):
     configure(tmp_path, [["s", READS[0]]], gibs_samples=100)
-    assert "'gibs_samples' was unexpected" in snakemake(
-        tmp_path, "-s", SNAKEFILE, "-n", succeeds=False
-    )
+    said = snakemake(tmp_path, "-s", SNAKEFILE, "-n", succeeds=False)
+    assert "'gibs_samples' was unexpected" in said
+    assert "Failed validating" not in said
 
 
 @needs_snakemake

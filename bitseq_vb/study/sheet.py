@@ -15,13 +15,20 @@ from bitseq_vb.settings import Reading
 # Titles are matched in lower case, without spaces or punctuation. Earlier spellings win.
 _TITLES = {
     "sample": ("sample", "samplename", "sampleid", "samples", "name", "names", "id"),
-    "fastq_1": ("fastq1", "fq1", "read1", "reads1", "r1", "fastq", "fq"),
-    "fastq_2": ("fastq2", "fq2", "read2", "reads2", "r2"),
+    "fastq_1": ("fastq1", "fastqr1", "fq1", "read1", "reads1", "r1", "fastq", "fq"),
+    "fastq_2": ("fastq2", "fastqr2", "fq2", "read2", "reads2", "r2"),
     "bam": ("bam", "alignments", "cram", "sam"),
     "library_type": ("librarytype", "libtype"),
     "fragment_mean": ("fragmentmean",),
     "fragment_sd": ("fragmentsd",),
 }
+_DESIGN = re.compile(
+    "condition|group|treatment|genotype|tissue|time(point)?|(bio(logical)?)?rep(licate)?"
+    "|sample(id|name)"
+)
+"""Titles of columns in which the lanes of one sample cannot differ."""
+_FASTQ = re.compile(r"\.f(ast)?q(\.\w+)?$", re.IGNORECASE)
+_MATE = re.compile(rf"([._-](?:r|read)?)[12](?=(_001)?{_FASTQ.pattern})", re.IGNORECASE)
 _FILES = ("fastq_1", "fastq_2", "bam")
 _EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 _LONGEST_FOLDER = 200
@@ -47,6 +54,9 @@ class Sample:
 class _Row(NamedTuple):
     place: str
     cells: dict[str, str]
+    """The filled cells of our columns."""
+    others: dict[str, str]
+    """Those of the user's own columns, by title."""
 
 
 def read_sheet(path: str | os.PathLike[str]) -> dict[str, Sample]:
@@ -54,6 +64,7 @@ def read_sheet(path: str | os.PathLike[str]) -> dict[str, Sample]:
     samples: dict[str, Sample] = {}
     folders: dict[str, str] = {}
     files: set[str] = set()
+    designs: dict[str, dict[str, str]] = {}
     for row in _rows(Path(path)):
         name, reading = _name(row), _reading(row)
         folder = _folder(name)
@@ -62,25 +73,28 @@ def read_sheet(path: str | os.PathLike[str]) -> dict[str, Sample]:
             remedy = "Spell one sample's lanes alike, and two samples with different letters"
             raise InputError(row.place, cause, remedy)
         sample = samples.setdefault(folder, Sample(name, {}))
-        for option, value in reading.items():
-            if sample.reading.setdefault(option, value) != value:
-                cause = f"the lanes of {name!r} disagree about {option}"
-                raise InputError(row.place, cause, "Give one value, or make them two samples")
+        sample.reading.update(reading)
+        for title, value in (_design(row) | reading).items():
+            if designs.setdefault(name, {}).setdefault(title, value) != value:
+                cause = f"the rows called {name!r} are lanes of one sample, but differ in {title}"
+                raise InputError(row.place, cause, "Give them one value, or each its own name")
         for file in _add_files(sample, row):
-            if os.path.normpath(file) in files:
+            if os.path.realpath(file) in files:
                 raise InputError(row.place, f"{file} is listed twice", "List each file once")
-            files.add(os.path.normpath(file))
+            files.add(os.path.realpath(file))
     if not samples:
         raise InputError(path, "there are no samples below the header", "Give a row for each")
     return samples
 
 
-def require_safe_path(place: str, path: str) -> None:
+def snakemake_path(place: str, typed: str) -> str:
     """Snakemake takes braces for wildcards, and misquotes the rest in a cluster's job scripts."""
+    path = os.path.expanduser(typed)  # noqa: PTH111
     odd = [mark for mark in path if mark in "{}'\\" or not mark.isprintable()]
     if odd := odd or re.findall("^-", path):
         cause = f"Snakemake cannot pass on the {odd[0]!r} in the path {path!r}"
         raise InputError(place, cause, "Rename the file, or give a link to it")
+    return path
 
 
 def _rows(path: Path) -> Iterator[_Row]:
@@ -93,7 +107,7 @@ def _rows(path: Path) -> Iterator[_Row]:
             place, cells = f"{path}, line {row.line}", [cell.strip() for cell in row.cells]
             if row.line > header.line and not _is_comment(place, cells[0]):
                 require_one_line(path, row)
-                yield _row(place, cells, columns, len(header.cells))
+                yield _row(place, cells, columns, header.cells)
 
 
 def _find_header(path: Path, lines: list[str]) -> tuple[str, Row, dict[str, int]]:
@@ -108,7 +122,7 @@ def _find_header(path: Path, lines: list[str]) -> tuple[str, Row, dict[str, int]
 
 def _columns(path: Path, titles: list[str]) -> dict[str, int]:
     """Where each of our columns is, or nothing if this is not the header."""
-    plain = [re.sub(r"[\W_]", "", title.lower()) for title in titles]
+    plain = list(map(_plain, titles))
     found = {
         column: present[0]
         for column, spellings in _TITLES.items()
@@ -122,6 +136,10 @@ def _columns(path: Path, titles: list[str]) -> dict[str, int]:
     return {column: plain.index(title) for column, title in found.items()}
 
 
+def _plain(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())
+
+
 def _is_comment(place: str, first_cell: str) -> bool:
     if re.match(r"#\d", first_cell):
         cause = f"{first_cell!r} could be a name or the start of a comment"
@@ -129,15 +147,20 @@ def _is_comment(place: str, first_cell: str) -> bool:
     return first_cell.startswith("#")
 
 
-def _row(place: str, cells: list[str], columns: dict[str, int], width: int) -> _Row:
-    if any(cells[width:]):
+def _row(place: str, cells: list[str], columns: dict[str, int], titles: list[str]) -> _Row:
+    if any(cells[len(titles) :]):
         remedy = "Put quotation marks around a cell that holds the separator"
         raise InputError(place, "this row has more cells than the header", remedy)
-    padded = cells + [""] * width
+    padded = cells + [""] * len(titles)
     ours = {column: padded[at] for column, at in columns.items()}
     if any("\N{REPLACEMENT CHARACTER}" in cell for cell in ours.values()):
         raise InputError(place, "this is not UTF-8 text", "Save the sheet as 'CSV UTF-8'")
-    return _Row(place, {c: v for c, v in ours.items() if c == "sample" or v.lower() not in _EMPTY})
+    filled = {at for at, cell in enumerate(cells) if cell.lower() not in _EMPTY}
+    return _Row(
+        place,
+        {name: cell for name, cell in ours.items() if name == "sample" or columns[name] in filled},
+        {titles[at]: cells[at] for at in sorted(filled - set(columns.values()))},
+    )
 
 
 def _name(row: _Row) -> str:
@@ -148,6 +171,14 @@ def _name(row: _Row) -> str:
 
 def _folder(name: str) -> str:
     return re.sub(r"^[.-]|[^\w.-]", "_", name).encode()[:_LONGEST_FOLDER].decode(errors="ignore")
+
+
+def _design(row: _Row) -> dict[str, str]:
+    return {
+        title: unicodedata.normalize("NFKC", cell).lower()
+        for title, cell in row.others.items()
+        if _DESIGN.fullmatch(_plain(title))
+    }
 
 
 def _reading(row: _Row) -> dict[str, str]:
@@ -168,9 +199,9 @@ def _reading(row: _Row) -> dict[str, str]:
 
 def _add_files(sample: Sample, row: _Row) -> tuple[str, ...]:
     given = tuple(column for column in _FILES if column in row.cells)
-    files = tuple(os.path.expanduser(row.cells[column]) for column in given)  # noqa: PTH111
-    for file in files:
-        require_safe_path(row.place, file)
+    files = tuple(snakemake_path(row.place, row.cells[column]) for column in given)
+    if given == ("fastq_1",):
+        _require_no_mate(sample, row, files[0])
     if given == ("bam",):
         sample.alignments.extend(files)
     elif given in (("fastq_1",), ("fastq_1", "fastq_2")):
@@ -182,3 +213,17 @@ def _add_files(sample: Sample, row: _Row) -> tuple[str, ...]:
         cause = f"the lanes of {sample.name!r} mix single reads, pairs or alignments"
         raise InputError(row.place, cause, "Make them two samples")
     return files
+
+
+def _require_no_mate(sample: Sample, row: _Row, file: str) -> None:
+    """Second mates in the wrong place would be left out, or counted as fragments of their own."""
+    for title, cell in row.others.items():
+        if _FASTQ.search(cell):
+            cause = f"{cell} is in the column {title!r}, which is not read"
+            remedy = "Call the column fastq_2 if it has the second mates, or else remove it"
+            raise InputError(row.place, cause, remedy)
+    for other, *_ in sample.lanes:
+        if other != file and _MATE.sub(r"\1?", other) == _MATE.sub(r"\1?", file):
+            cause = f"{other} and {file} are named like mates, but given as lanes of single reads"
+            remedy = "Put mates in one row, as fastq_1 and fastq_2, or rename lanes to _L1 and _L2"
+            raise InputError(row.place, cause, remedy)

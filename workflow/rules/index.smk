@@ -1,6 +1,6 @@
 rule bowtie2_index:
     input:
-        config["transcripts"],
+        TRANSCRIPTS,
     output:
         directory(INDEX),
     log:

@@ -6,10 +6,10 @@ if not config["compare"]:
         input:
             files=sample_files,
             bowtie2=index_if_needed,
-            transcripts=config["transcripts"],
+            transcripts=TRANSCRIPTS,
             gene_map=GENE_MAP,
         output:
-            directory(f"{OUTPUT}/quant/{{sample,[^/]+}}"),
+            f"{OUTPUT}/quant/{{sample,[^/]+}}/quant.sf",
         log:
             f"{OUTPUT}/logs/quant/{{sample}}.log",
         params:
@@ -18,6 +18,7 @@ if not config["compare"]:
             reading=reading_options,
             inference=INFERENCE,
             gene_map=gene_map_option,
+            folder=output_folder,
         threads: 8
         resources:
             mem_mb=growing(8000),
@@ -26,7 +27,7 @@ if not config["compare"]:
             """
             exec 2> {log:q}
             threads={threads}
-            ({params.aligner}) | bitseq-vb quant -t {input.transcripts:q} -o {output:q} \\
+            ({params.aligner}) | bitseq-vb quant -t {input.transcripts:q} -o {params.folder:q} \\
                 -p {threads} {params.reading:q} {params.inference:q} {params.gene_map:q} \\
                 -- {params.alignments:q}
             """
@@ -38,7 +39,7 @@ else:
         input:
             files=sample_files,
             bowtie2=index_if_needed,
-            transcripts=config["transcripts"],
+            transcripts=TRANSCRIPTS,
         output:
             f"{OUTPUT}/likelihoods/{{sample,[^/]+}}.npz",
         log:
@@ -64,32 +65,35 @@ else:
             table=f"{OUTPUT}/likelihoods/{{sample}}.npz",
             gene_map=GENE_MAP,
         output:
-            directory(f"{OUTPUT}/quant/{{sample,[^/]+}}"),
+            f"{OUTPUT}/quant/{{sample,[^/]+}}/quant.sf",
         log:
             f"{OUTPUT}/logs/infer/{{sample}}.log",
         params:
             inference=INFERENCE,
             gene_map=gene_map_option,
+            folder=output_folder,
         threads: 4
         resources:
             mem_mb=growing(4000),
             runtime=120,
         shell:
-            "bitseq-vb infer {input.table:q} -o {output:q} -p {threads} "
+            "bitseq-vb infer {input.table:q} -o {params.folder:q} -p {threads} "
             "{params.inference:q} {params.gene_map:q} 2> {log:q}"
 
     rule compare:
         input:
             f"{OUTPUT}/likelihoods/{{sample}}.npz",
         output:
-            directory(f"{OUTPUT}/compare/{{sample,[^/]+}}"),
+            f"{OUTPUT}/compare/{{sample,[^/]+}}/comparison.tsv",
         log:
             f"{OUTPUT}/logs/compare/{{sample}}.log",
         params:
             prior=PRIOR,
+            folder=output_folder,
         threads: 4
         resources:
             mem_mb=growing(4000),
             runtime=240,
         shell:
-            "bitseq-vb compare {input:q} -o {output:q} -p {threads} {params.prior:q} 2> {log:q}"
+            "bitseq-vb compare {input:q} -o {params.folder:q} -p {threads} "
+            "{params.prior:q} 2> {log:q}"

@@ -5,17 +5,18 @@ rule merge:
     input:
         RESULTS,
     output:
-        directory(f"{OUTPUT}/matrices"),
+        f"{OUTPUT}/matrices/transcript_counts.tsv",
     log:
         f"{OUTPUT}/logs/merge.log",
     params:
         names=name_options,
+        folder=output_folder,
     threads: 4
     resources:
         mem_mb=growing(2000),
         runtime=60,
     shell:
-        "bitseq-vb merge {input:q} {params.names:q} -o {output:q} -p {threads} 2> {log:q}"
+        "bitseq-vb merge {input:q} {params.names:q} -o {params.folder:q} -p {threads} 2> {log:q}"
 
 
 rule study_report:

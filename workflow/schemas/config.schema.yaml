@@ -17,4 +17,4 @@ properties:
   bias: {type: boolean, default: true}
   length_correction: {type: boolean, default: true}
   compare: {type: boolean, default: false}
-  bowtie2_options: {type: string, default: -k 100 -X 1000 --no-mixed --no-discordant}
+  bowtie2_options: {type: string, default: ""}
