@@ -3,12 +3,10 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from threadpoolctl import threadpool_limits
 
 from bitseq_vb.cli.main import cli, limit_library_threads
 
 limit_library_threads()
-threadpool_limits(1)  # A plugin of pytest may have loaded NumPy already.
 pytest.register_assert_rewrite("support")
 
 from support import SAMPLE, TRANSCRIPTS, Output  # noqa: E402

@@ -63,11 +63,9 @@ def _columns(result: Quantification, group_of: Ints) -> dict[str, Column]:
 
 
 def _unique_and_ambiguous(table: LikelihoodTable, group_of: Ints) -> tuple[Ints, Ints]:
-    unique, ambiguous, last_row = np.zeros((3, group_of.max() + 1), np.int64)
-    _count_listings(
-        table.row_edges, table.transcripts, table.fragments, group_of, unique, ambiguous, last_row
-    )
-    return unique, ambiguous
+    tallies = np.zeros((3, group_of.max() + 1), np.int64)
+    _count_listings(table.row_edges, table.transcripts, table.fragments, group_of, tallies)
+    return tallies[0], tallies[1]
 
 
 @kernel
@@ -76,11 +74,10 @@ def _count_listings(
     transcripts: Ints,
     fragments: Ints,
     group_of: Ints,
-    unique: Ints,
-    ambiguous: Ints,
-    last_row: Ints,
+    tallies: Ints,
 ) -> None:
     """Add each row's fragments, once, to every group that it lists."""
+    unique, ambiguous, last_row = tallies[0], tallies[1], tallies[2]
     for row, count in enumerate(fragments):
         listed = transcripts[edges[row] : edges[row + 1]]
         shared = False

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import Self, TypeVar
@@ -74,7 +74,8 @@ class Workers:
 
     def run(self, work: Callable[[Item], object], items: Iterable[Item]) -> None:
         """Do the work on every item, for its side effects."""
-        deque(self.map(work, items), maxlen=0)
+        alone = isinstance(items, Sized) and len(items) == 1  # Not worth waking a thread for.
+        deque(map(work, items) if alone else self.map(work, items), maxlen=0)
 
 
 def _help_out(work: Callable[[Item], Result], queue: deque[tuple[Item, Future[Result]]]) -> bool:

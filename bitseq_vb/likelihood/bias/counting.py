@@ -41,9 +41,18 @@ class Counts(NamedTuple):
     """With a row for each transcript of the panel."""
 
 
+class _Share(NamedTuple):
+    """One job's placements."""
+
+    placements: Records
+    posterior: Floats
+    sequences: Sequences
+
+
 class _Spread(NamedTuple):
     """Placements spread evenly over each transcript, and weighted by the current tables."""
 
+    panel: Panel
     edges: Ints
     cells: Ints
     """By table and placement."""
@@ -61,9 +70,8 @@ def count_observed(
     def work(part: slice) -> Counts:
         counts = Counts(np.zeros(CELLS), np.zeros((len(panel.transcripts), SEGMENTS)))
         cells = np.empty(TABLES, np.uint16)
-        _observe(
-            panel, number_of, placements[part], posterior[part], sequences, bias, cells, counts
-        )
+        share = _Share(placements[part], posterior[part], sequences)
+        _observe(panel, number_of, share, bias, counts, cells)
         return counts
 
     parts = zip(*workers.map(work, even_slices(len(placements), FIXED_PARTS)), strict=True)
@@ -82,8 +90,9 @@ class Chance:
         bias: Bias,
         workers: Workers,
     ) -> None:
-        self._panel, self._workers, total = panel, workers, sizes.sum()
+        self._workers, total = workers, sizes.sum()
         self._spread = spread = _Spread(
+            panel,
             edges_of(sizes),
             np.empty((TABLES, total), np.uint16),
             np.empty(total, np.uint8),
@@ -95,7 +104,7 @@ class Chance:
 
         def work(part: tuple[int, int]) -> None:
             scratch = np.zeros(1, PLACEMENT), np.empty(TABLES, np.uint16)
-            _place(panel, spread, *part, sequences, lengths.cumulative, bias, *scratch)
+            _place(spread, part, sequences, lengths.cumulative, bias, scratch)
 
         workers.run(work, self._parts)
 
@@ -103,7 +112,10 @@ class Chance:
         return np.sum(self._count(self._spread.cells[table], CELLS, 0), axis=0)
 
     def by_segment(self) -> Floats:
-        segments, size = self._spread.segments.astype(np.uint16), SEGMENTS * len(self._panel.says)
+        segments, size = (
+            self._spread.segments.astype(np.uint16),
+            SEGMENTS * len(self._spread.panel.says),
+        )
         return np.sum(self._count(segments, size, SEGMENTS), axis=0).reshape(-1, SEGMENTS)
 
     def reweigh(self, table: int, factors: Floats) -> None:
@@ -113,7 +125,7 @@ class Chance:
     def _count(self, bins: Ints, size: int, stride: int) -> list[Floats]:
         def work(part: tuple[int, int]) -> Floats:
             counts = np.zeros(size)
-            _expect(self._panel, self._spread, *part, bins, stride, counts)
+            _expect(self._spread, part, bins, stride, counts)
             return counts
 
         return list(self._workers.map(work, self._parts))
@@ -127,15 +139,9 @@ def _segment(placement: Item, sequences: Sequences) -> int:
 
 @kernel
 def _observe(
-    panel: Panel,
-    number_of: Ints,
-    placements: Records,
-    posterior: Floats,
-    sequences: Sequences,
-    bias: Bias,
-    cells: Ints,
-    counts: Counts,
+    panel: Panel, number_of: Ints, share: _Share, bias: Bias, counts: Counts, cells: Ints
 ) -> None:
+    placements, posterior, sequences = share
     for index, placement in enumerate(placements):
         number = number_of[placement.transcript]
         if number >= 0 and posterior[index] > 1e-4:
@@ -148,20 +154,17 @@ def _observe(
 
 @kernel
 def _place(
-    panel: Panel,
     spread: _Spread,
-    first: int,
-    last: int,
+    part: tuple[int, int],
     sequences: Sequences,
     cumulative: Floats,
     bias: Bias,
-    scratch: Records,
-    cells: Ints,
+    scratch: tuple[Records, Ints],
 ) -> None:
     """Fill `spread` for a range of the panel's transcripts."""
-    placement = scratch[0]
-    for number in range(first, last):
-        placement.transcript = panel.transcripts[number]
+    placement, cells = scratch[0][0], scratch[1]
+    for number in range(part[0], part[1]):
+        placement.transcript = spread.panel.transcripts[number]
         length = sequences.lengths[placement.transcript]
         longest = min(length, len(cumulative) - 1)
         start, stop = spread.edges[number], spread.edges[number + 1]
@@ -189,10 +192,10 @@ def _place(
 
 @summing_kernel
 def _expect(
-    panel: Panel, spread: _Spread, first: int, last: int, bins: Ints, stride: int, counts: Floats
+    spread: _Spread, part: tuple[int, int], bins: Ints, stride: int, counts: Floats
 ) -> None:
     """Share each transcript's fragments among its placements' bins, which begin `stride` apart."""
-    for number in range(first, last):
+    for number in range(part[0], part[1]):
         start, stop = spread.edges[number], spread.edges[number + 1]
         weights, own_bins, own_counts = (
             spread.weights[start:stop],
@@ -202,7 +205,7 @@ def _expect(
         total = 0.0
         for index in range(len(weights)):
             total += weights[index]
-        scale = panel.fragments[number] / total
+        scale = spread.panel.fragments[number] / total
         for index in range(len(weights)):
             own_counts[own_bins[index]] += scale * weights[index]
 

@@ -43,6 +43,14 @@ _MARGIN = 12
 """Hexamers begin up to this far outside the transcript."""
 
 
+class _Model(NamedTuple):
+    bias: Bias
+    weights: Floats
+    """The exponentials of its log weights."""
+    cumulative: Floats
+    """Of the fragment lengths."""
+
+
 class _Profile(NamedTuple):
     """Scratch space for one transcript."""
 
@@ -61,7 +69,7 @@ def mean_weights(
     workers: Workers,
 ) -> Floats:
     """One for each of `transcripts`, which must have sequences."""
-    weights, cumulative = np.exp(bias.log_weights), lengths.cumulative
+    model = _Model(bias, np.exp(bias.log_weights), lengths.cumulative)
     means = np.empty(len(transcripts))
 
     def work(job: slice) -> None:
@@ -71,9 +79,7 @@ def mean_weights(
             np.empty(size, np.int32),
             np.empty((2, size), np.float32),
         )
-        _average(
-            bias, weights, cumulative, quantiles, sequences, transcripts[job], profile, means[job]
-        )
+        _average(model, quantiles, sequences, transcripts[job], profile, means[job])
 
     job_of = np.cumsum(sequences.lengths[transcripts]) // _BASES_PER_JOB
     cuts = [0, *(np.flatnonzero(np.diff(job_of)) + 1).tolist(), len(transcripts)]
@@ -83,15 +89,14 @@ def mean_weights(
 
 @summing_kernel
 def _average(
-    bias: Bias,
-    weights: Floats,
-    cumulative: Floats,
+    model: _Model,
     quantiles: Ints,
     sequences: Sequences,
     transcripts: Ints,
     profile: _Profile,
     means: Floats,
 ) -> None:
+    bias, weights, cumulative = model
     gc_weights = weights[TABLE_EDGES[GC] :]
     for index, transcript in enumerate(transcripts):
         length = sequences.lengths[transcript]

@@ -14,30 +14,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bitseq_vb.arrays import Bools, Floats, Ints, edges_of, runs
+from bitseq_vb.arrays import Bools, Floats, Ints, Records, edges_of, even_slices
 from bitseq_vb.inference.protocol import Evaluation
 from bitseq_vb.inference.special import log_gamma_and_digamma
 from bitseq_vb.models.abundance.components import Components, Rows
+from bitseq_vb.models.abundance.pieces import Pieces, jobs_for
 from bitseq_vb.runtime.jit import inlined, kernel
 from bitseq_vb.runtime.workers import Workers
 
-ENTRIES_PER_PIECE = 1 << 15
-_MOST_PIECES = 64
 _FARTHEST = 250.0
 """Positions count as no further from 0 than this, so that exp(u) and every Z_n stay finite."""
 
 
-class _Pieces(NamedTuple):
-    """Runs of rows that are summed apart: a small component whole, a giant one in parts.
+class _Pass(NamedTuple):
+    """What one pass over the rows reads, and the sums that it adds to."""
 
-    They depend on the table alone, so the sums do not depend on the number of threads.
-    """
-
-    first_row: Ints
-    last_row: Ints
-    first_column: Ints
-    sum_edges: Ints
-    """Where each piece keeps its sums, one for each column of its component."""
+    rows: Rows
+    weights: Floats
+    noise_weight: float
+    sums: Floats
 
 
 class Counts(NamedTuple):
@@ -65,7 +60,7 @@ class AbundanceModel:
             components.column_edges[self._blocks + 1] - components.column_edges[self._blocks]
         )
         self._column_edges = edges_of(self.block_sizes)
-        self._cut_pieces()
+        self._pieces = Pieces(components, self._blocks, self.block_sizes, workers.threads)
 
     def select(self, blocks: Bools) -> "AbundanceModel":
         return AbundanceModel(
@@ -73,10 +68,10 @@ class AbundanceModel:
         )
 
     def count(self, position: Floats) -> Counts:
-        weights, pieces = _weights(position), len(self._pieces.first_row)
-        log_z, noise = np.empty(pieces), np.empty(pieces)
-        sums = self._sum_over_rows(_assign, weights, log_z, noise)
-        return Counts(weights * sums, float(noise.sum()), np.add.reduceat(log_z, self._first_piece))
+        counts = self._sum_over_rows(_assign, position)
+        return Counts(
+            counts, float(self._pieces.all["noise"].sum()), self._pieces.by_block("log_z")
+        )
 
     def evaluate(self, position: Floats) -> Evaluation:
         counts = self.count(position)
@@ -85,13 +80,12 @@ class AbundanceModel:
         def work(part: slice) -> None:
             _collapse(counts.columns[part], position[part], self.prior, terms[part], target[part])
 
-        cuts = np.linspace(0, len(position), self._jobs(10 * len(position)) + 1).astype(np.int64)
-        self._run(work, cuts)
+        jobs = jobs_for(10 * len(position), self._workers.threads)
+        self._workers.run(work, even_slices(len(position), jobs))
         return Evaluation(counts.log_z + np.add.reduceat(terms, self._column_edges[:-1]), target)
 
     def apply_metric(self, position: Floats, vector: Floats) -> Floats:
-        weights = _weights(position)
-        return weights * self._sum_over_rows(_covary, weights, vector)
+        return self._sum_over_rows(_covary, position, vector)
 
     @property
     def row_counts(self) -> Floats:
@@ -107,86 +101,26 @@ class AbundanceModel:
         _collapse(statistics, np.zeros_like(statistics), self.prior, terms, target)
         return target
 
-    def _sum_over_rows(self, sweep: Callable[..., None], weights: Floats, *more: Floats) -> Floats:
-        sums, noise_weight = np.zeros(self._pieces.sum_edges[-1]), math.exp(self.noise_position)
-
-        def work(part: slice) -> None:
-            sweep(
-                self.components.rows,
-                self._pieces,
-                part.start,
-                part.stop,
-                weights,
-                noise_weight,
-                sums,
-                *more,
-            )
-
-        self._run(work, self._job_cuts)
-        return sums if self._sum_columns is None else np.bincount(self._sum_columns, sums)
-
-    def _run(self, work: Callable[[slice], None], cuts: Ints) -> None:
-        if len(cuts) == 2:
-            work(slice(*cuts))
-        else:
-            self._workers.run(work, map(slice, cuts[:-1], cuts[1:]))
-
-    def _jobs(self, entries: int) -> int:
-        return max(1, min(self._workers.threads, entries // ENTRIES_PER_PIECE))
-
-    def _cut_pieces(self) -> None:
-        edges, row_edges = self.components.rows.edges, self.components.row_edges
-        first_row, last_row = row_edges[self._blocks], row_edges[self._blocks + 1]
-        entries = edges[last_row] - edges[first_row]
-        # Each piece costs a vector of sums, so it must have several entries for every column.
-        counts = np.clip(
-            entries // np.maximum(ENTRIES_PER_PIECE, 4 * self.block_sizes), 1, _MOST_PIECES
+    def _sum_over_rows(self, sweep: Callable[..., None], position: Floats, *more: Floats) -> Floats:
+        weights, sums = (
+            np.exp(np.clip(position, -_FARTHEST, _FARTHEST)),
+            np.zeros(self._pieces.sum_count),
         )
-        self._first_piece = edges_of(counts)[:-1]
-        first_column, sizes = self._column_edges[:-1], self.block_sizes
-        self._sum_columns = None
-        if (counts > 1).any():
-            block = np.repeat(np.arange(len(counts)), counts)
-            number = np.arange(len(block)) - self._first_piece[block]
-            first_row, last_row = (
-                np.searchsorted(
-                    edges, edges[first_row[block]] + entries[block] * at // counts[block]
-                )
-                for at in (number, number + 1)
-            )
-            first_column, sizes = first_column[block], sizes[block]
-            self._sum_columns = runs(first_column, sizes)
-        self._pieces = _Pieces(first_row, last_row, first_column, edges_of(sizes))
-        work = edges_of(edges[last_row] - edges[first_row] + 4 * (last_row - first_row) + 1)
-        self._job_cuts = np.searchsorted(work, np.linspace(0, work[-1], self._jobs(work[-1]) + 1))
-
-
-def _weights(position: Floats) -> Floats:
-    return np.exp(np.clip(position, -_FARTHEST, _FARTHEST))
+        shared = _Pass(self.components.rows, weights, math.exp(self.noise_position), sums)
+        self._workers.run(lambda pieces: sweep(shared, pieces, *more), self._pieces.jobs)
+        return weights * self._pieces.by_column(sums)
 
 
 @kernel
-def _assign(
-    rows: Rows,
-    pieces: _Pieces,
-    first: int,
-    last: int,
-    all_weights: Floats,
-    noise_weight: float,
-    all_sums: Floats,
-    log_z: Floats,
-    noise_counts: Floats,
-) -> None:
+def _assign(shared: _Pass, pieces: Records) -> None:
     """Add Σ k p / Z to the sums, and fill each piece's Σ k log Z and its count of noise."""
-    for piece in range(first, last):
-        weights, sums = (
-            all_weights[pieces.first_column[piece] :],
-            all_sums[pieces.sum_edges[piece] :],
-        )
+    rows = shared.rows
+    for piece in pieces:
+        weights, sums = shared.weights[piece.first_column :], shared.sums[piece.first_sum :]
         total = lost = noise_count = 0.0
-        for row in range(np.uint64(pieces.first_row[piece]), np.uint64(pieces.last_row[piece])):
+        for row in range(piece.first_row, piece.last_row):
             start, stop = _entries(rows, row)
-            z = noise = rows.noise[row] * noise_weight
+            z = noise = rows.noise[row] * shared.noise_weight
             for entry in range(start, stop):
                 z += rows.likelihoods[entry] * weights[rows.columns[entry]]
             share = rows.fragments[row] / z
@@ -197,30 +131,19 @@ def _assign(
             term = rows.fragments[row] * math.log(z) - lost
             lost = (total + term - total) - term
             total += term
-        log_z[piece], noise_counts[piece] = total, noise_count
+        piece.log_z, piece.noise = total, noise_count
 
 
 @kernel
-def _covary(
-    rows: Rows,
-    pieces: _Pieces,
-    first: int,
-    last: int,
-    all_weights: Floats,
-    noise_weight: float,
-    all_sums: Floats,
-    all_values: Floats,
-) -> None:
-    """Add Σ k (p / Z) (value − the row's mean value under φ) to the sums."""
-    for piece in range(first, last):
-        weights, sums = (
-            all_weights[pieces.first_column[piece] :],
-            all_sums[pieces.sum_edges[piece] :],
-        )
-        values = all_values[pieces.first_column[piece] :]
-        for row in range(np.uint64(pieces.first_row[piece]), np.uint64(pieces.last_row[piece])):
+def _covary(shared: _Pass, pieces: Records, vector: Floats) -> None:
+    """Add Σ k (p / Z) (the vector's value − its mean over the row, under φ) to the sums."""
+    rows = shared.rows
+    for piece in pieces:
+        weights, sums = shared.weights[piece.first_column :], shared.sums[piece.first_sum :]
+        values = vector[piece.first_column :]
+        for row in range(piece.first_row, piece.last_row):
             start, stop = _entries(rows, row)
-            z, mean = rows.noise[row] * noise_weight, 0.0
+            z, mean = rows.noise[row] * shared.noise_weight, 0.0
             for entry in range(start, stop):
                 weight = rows.likelihoods[entry] * weights[rows.columns[entry]]
                 z, mean = z + weight, mean + weight * values[rows.columns[entry]]

@@ -87,7 +87,7 @@ def split_components(table: LikelihoodTable, merge_twins: bool, whole: bool = Fa
         table.fragments[order].astype(np.float64),
     )
     entries = table.row_edges, table.transcripts, table.log_weights
-    _gather(*entries, table.log_normalisers, order, within, rows)
+    _gather(entries, table.log_normalisers, order, within, rows)
     used = rows.edges[-1]
     rows = rows._replace(columns=rows.columns[:used], likelihoods=rows.likelihoods[:used])
     return Components(rows, row_edges, column_edges, column_of[first_twin])
@@ -116,15 +116,14 @@ def _root(roots: Ints, transcript: int) -> int:
 
 @kernel
 def _gather(
-    edges: Ints,
-    transcripts: Ints,
-    log_weights: Floats,
+    entries: tuple[Ints, Ints, Floats],
     log_normalisers: Floats,
     order: Ints,
     columns: Ints,
     rows: Rows,
 ) -> None:
     """Fill the entries of `rows` from the table's, leaving out transcripts with no column."""
+    edges, transcripts, log_weights = entries
     count = 0
     for number, row in enumerate(order):
         for entry in range(edges[row], edges[row + 1]):
