@@ -42,17 +42,25 @@ def sample_output(quant):
 
 
 @pytest.fixture
-def refused(run, tmp_path, capfd):
-    """Run a `quant` that must fail with one line and leave nothing behind. Returns the line."""
+def refused_by(run, tmp_path, capfd):
+    """Run a command that must fail with one line and leave nothing behind. Returns the line."""
 
-    def refused(*arguments, transcripts=TRANSCRIPTS):
+    def refused_by(command, *arguments):
         folder = tmp_path / "refused"
         capfd.readouterr()
-        result = run("quant", *arguments, "-t", transcripts, "-o", folder, "--quiet", status=1)
+        result = run(command, *arguments, "-o", folder, "--quiet", status=1)
         assert capfd.readouterr() == ("", ""), "a library wrote to the standard streams"
         assert not folder.exists()
         [line] = result.output.splitlines()
         return line
+
+    return refused_by
+
+
+@pytest.fixture
+def refused(refused_by):
+    def refused(*arguments, transcripts=TRANSCRIPTS):
+        return refused_by("quant", *arguments, "-t", transcripts)
 
     return refused
 

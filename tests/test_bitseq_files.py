@@ -5,6 +5,7 @@ import math
 import os
 import random
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -54,13 +55,8 @@ def infer(run, tmp_path):
 
 
 @pytest.fixture
-def refusal(run, tmp_path):
-    def refusal(*arguments):
-        [line] = run("infer", *arguments, "-qo", tmp_path / "out", status=1).output.splitlines()
-        assert not (tmp_path / "out").exists()
-        return line
-
-    return refusal
+def refusal(refused_by):
+    return partial(refused_by, "infer")
 
 
 def test_a_small_file_worked_by_hand(write, infer):

@@ -2,6 +2,7 @@ import json
 import shutil
 import sys
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -27,13 +28,8 @@ def result(sample_output, tmp_path):
 
 
 @pytest.fixture
-def refusal(run, tmp_path):
-    def refusal(*arguments):
-        [line] = run("merge", *arguments, "-o", tmp_path / "out", status=1).output.splitlines()
-        assert not (tmp_path / "out").exists()
-        return line
-
-    return refusal
+def refusal(refused_by):
+    return partial(refused_by, "merge")
 
 
 def test_a_real_result_comes_back_as_it_was(run, sample_output, tmp_path):

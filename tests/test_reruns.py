@@ -124,3 +124,10 @@ def test_a_staged_file_replaces_the_old_one_only_when_whole(tmp_path):
     with staged_file(path) as stage:
         stage.write_text("new")
     assert contents(tmp_path) == {"table": b"new"}
+
+
+def test_another_programs_result_is_not_replaced(run, tmp_path):
+    (tmp_path / "quant.sf").write_text("salmon's")
+    result = run("quant", SAMPLE, "-t", TRANSCRIPTS, "-o", tmp_path, status=1)
+    assert "would overwrite" in result.output
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["salmon's"]

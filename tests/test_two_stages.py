@@ -3,6 +3,7 @@
 import json
 import random
 import zipfile
+from functools import partial
 
 import numpy as np
 import pytest
@@ -25,13 +26,8 @@ def arrays(saved):
 
 
 @pytest.fixture
-def refusal(run, tmp_path):
-    def refusal(*arguments):
-        [line] = run("infer", *arguments, "-qo", tmp_path / "out", status=1).output.splitlines()
-        assert not (tmp_path / "out").exists()
-        return line
-
-    return refusal
+def refusal(refused_by):
+    return partial(refused_by, "infer")
 
 
 @pytest.mark.parametrize("options", [(), ("--prior", 1, "--method", "vbem"), ("--method", "hs")])

@@ -32,6 +32,7 @@ def staged_folder(folder: Path, last: str) -> Iterator[Path]:
     lets the next run remove our stale files and spare all others, such as a workflow's logs.
     """
     with _stage_in(folder) as stage:
+        _earlier_result(folder, Path(last), {Path(last)})  # Refuse another program's folder early.
         yield stage
         # Signals interrupt only the main thread, so another one can finish the swap.
         with ThreadPoolExecutor(1) as uninterrupted:
@@ -65,16 +66,9 @@ def _stage_in(folder: Path) -> Iterator[Path]:
 
 def _swap(stage: Path, folder: Path, last: Path) -> None:
     """Whatever may fail comes first, while the earlier result is still whole."""
-    listing = Path(f".{last}.files")
+    listing = _listing(last)
     new = {path.relative_to(stage) for path in stage.rglob("*") if path.is_file()}
-    old = _earlier_result(folder, listing, last, new)
-    for name in sorted(new):
-        if (name not in old and os.path.lexists(folder / name)) or (folder / name).is_dir():
-            raise InputError(
-                folder / name,
-                "the result would overwrite this, which is not part of an earlier result",
-                "Move it, or choose another output folder",
-            )
+    old = _earlier_result(folder, last, new)
     for name in new:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
     (stage / listing).write_text("".join(f"{name}\n" for name in sorted(new)))
@@ -89,11 +83,18 @@ def _swap(stage: Path, folder: Path, last: Path) -> None:
         (stage / name).replace(folder / name)
 
 
-def _earlier_result(folder: Path, listing: Path, last: Path, new: set[Path]) -> set[Path]:
-    """The files that this run may replace or remove."""
-    if (folder / listing).exists():
-        names = map(Path, (folder / listing).read_text().splitlines())
-        inside = (name for name in names if not name.is_absolute() and ".." not in name.parts)
-        return {name for name in inside if not (folder / name).is_dir()}
-    # A result of this kind without our list, such as salmon's: writing to its folder replaces it.
-    return new if (folder / last).exists() else set()
+def _listing(last: Path) -> Path:
+    return Path(f".{last}.files")
+
+
+def _earlier_result(folder: Path, last: Path, new: set[Path]) -> set[Path]:
+    """The files that we wrote here before. Raises if one of the `new` would replace any other."""
+    listing = folder / _listing(last)
+    names = map(Path, listing.read_text().splitlines() if listing.exists() else [])
+    inside = (name for name in names if not name.is_absolute() and ".." not in name.parts)
+    old = {name for name in inside if not (folder / name).is_dir()}
+    for name in sorted(new - old):
+        if os.path.lexists(folder / name):
+            cause = "the result would overwrite this, which bitseq-vb did not write"
+            raise InputError(folder / name, cause, "Move it, or choose another output folder")
+    return old

@@ -9,7 +9,6 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from bitseq_vb.arrays import Floats
-from bitseq_vb.errors import InputError
 from bitseq_vb.progress import SILENT, Progress
 from bitseq_vb.reference.gene_map import read_gene_map
 from bitseq_vb.results.quantification import COUNT_DECIMALS
@@ -50,7 +49,6 @@ def merge(
 ) -> Merged:
     """Write the matrices of these result folders into the folder `output`."""
     samples = open_folders(folders, names)
-    _spare_foreign_matrices(Path(output) / _WRITTEN_LAST)
     transcripts = read_estimates(samples[0]).names
     genes, doubts = _genes_of(transcripts, samples, gene_map)
     with (
@@ -161,15 +159,6 @@ class _Genes(_Transcripts):
 
     def _total(self, values: Floats) -> Floats:
         return np.bincount(self._gene_of, values)
-
-
-def _spare_foreign_matrices(path: Path) -> None:
-    """Other pipelines use the same file names, and theirs would pass for an earlier result."""
-    if path.is_file():
-        with path.open("rb") as file:
-            if not file.readline().startswith(f"{_Transcripts.level}\t".encode()):
-                cause = "the result would overwrite this, which `merge` did not write"
-                raise InputError(path, cause, "Move it, or choose another output folder")
 
 
 def _genes_of(
