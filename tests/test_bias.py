@@ -30,7 +30,7 @@ def sequences(tmp_path_factory):
 def random_bias(paired):
     logs = np.random.default_rng(0).normal(0, 0.3, cells.CELLS).astype(np.float32)
     logs[cells.UNUSED] = 0
-    return cells.Bias(logs, paired, 120, 0.3)
+    return cells.Bias(logs, paired, 120, 0.3, np.array([0.5, 0, -1, 2, -0.7], np.float32))
 
 
 def plain_end(bias, text, end, edge):
@@ -40,7 +40,10 @@ def plain_end(bias, text, end, edge):
     length_class = sum(len(text) >= limit for limit in cells.LENGTH_CLASS_EDGES)
     total = weight(cells.FROM_5, min(math.isqrt(edge + 64) - 8, 99))
     total += weight(cells.FROM_3, min(math.isqrt(len(text) - edge + 64) - 8, 99))
-    total += weight(cells.RELATIVE, 20 * length_class + int(19.99 * edge / len(text)))
+    along = int(19.99 * edge / len(text))
+    total += weight(cells.RELATIVE, 20 * length_class + along)
+    if end == 0 or not bias.paired:
+        total += bias.tilts[TEXTS.index(text)] * (along / 20 - 0.5)
     for window, offset in enumerate([(-6, 0, 6), (0, -6, -12)][end]):
         word = text[edge + offset : edge + offset + 6] if edge + offset >= 0 else ""
         code = int(word.translate(str.maketrans("ACGT", "0123")), 4) if len(word) == 6 else 4096
@@ -166,6 +169,19 @@ def test_bias_is_learned_and_corrected(quant, tmp_path, paired):
     a, c, g, t = bias["left_end_acgt"][bias["base_offsets"].index(1)]
     assert [g / a, g / c, g / t] == pytest.approx([2, 2, 2], rel=0.12)
     assert plain.meta["library"]["bias"] is None
+
+
+def test_transcripts_that_decay_at_rates_of_their_own_get_tilts(quant, tmp_path):
+    random, records = np.random.default_rng(0), []
+    sequences = {f"t{number}": random_bases(2000, number) for number in range(40)}
+    for number, name in enumerate(sequences):
+        weights = np.exp(np.arange(1800) / 1800 * (1.5 + number % 2))
+        for read, start in enumerate(random.choice(1800, 400, p=weights / weights.sum()).tolist()):
+            records += pair(f"{name}-{read}", sequences, name, start)
+    bam = write_bam(tmp_path / "a.bam", sequences, records)
+    output = quant(bam, transcripts=write_fasta(tmp_path / "t.fa", sequences))
+    assert output.meta["library"]["bias"]["tilt_sd"] == pytest.approx(0.5, abs=0.12)
+    assert np.ptp(list(output.effective_lengths.values())) < 1
 
 
 def test_an_unbiased_sample_loses_nothing(quant, tmp_path):

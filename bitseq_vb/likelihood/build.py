@@ -11,7 +11,7 @@ from bitseq_vb.alignments.reader import Sample, SampleReader
 from bitseq_vb.arrays import Ints, edges_of
 from bitseq_vb.likelihood.description import describe_library
 from bitseq_vb.likelihood.learning import learn_library
-from bitseq_vb.likelihood.library import Library
+from bitseq_vb.likelihood.library import LENGTH_QUANTILES, Library
 from bitseq_vb.likelihood.library_type import choose_library_type
 from bitseq_vb.likelihood.merging import Fragments, RowMerger
 from bitseq_vb.likelihood.table import Likelihoods, LikelihoodTable, Transcripts
@@ -25,7 +25,6 @@ from bitseq_vb.settings import Reading
 
 BIN_WIDTH = 0.5
 """In nats. Bins ten times finer double the rows and change accuracy in the fifth digit."""
-LENGTH_QUANTILES = 8
 
 
 def build_likelihoods(
@@ -47,7 +46,7 @@ def build_likelihoods(
     transcripts = Transcripts(
         reference.names,
         reference.sequences.lengths,
-        library.effective_lengths(np.exp(table.log_normalisers)),
+        library.effective_lengths(np.exp(table.log_normalisers), workers),
         genes_in_titles(reference.titles),
         reference.fasta.sequence_hash,
         reference.fasta.name_hash,

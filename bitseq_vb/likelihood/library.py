@@ -8,7 +8,7 @@ import numpy as np
 
 from bitseq_vb.alignments.placements import COST_UNIT, LONE
 from bitseq_vb.arrays import Floats, Ints, Records
-from bitseq_vb.likelihood.bias.cells import NO_BIAS, TABLES, Bias, find_cells, prefetch_bases
+from bitseq_vb.likelihood.bias.cells import NO_BIAS, TABLES, Bias, log_weight_of, prefetch_bases
 from bitseq_vb.likelihood.bias.normalisers import mean_weights
 from bitseq_vb.likelihood.bias.peaks import peak_weights
 from bitseq_vb.likelihood.lengths import FragmentLengths
@@ -18,6 +18,7 @@ from bitseq_vb.reference.bases import Sequences
 from bitseq_vb.runtime.jit import kernel
 from bitseq_vb.runtime.workers import Workers
 
+LENGTH_QUANTILES = 8
 UNCORRECTED_LENGTH = 100.0
 """Every transcript's effective length when counts do not grow with length."""
 
@@ -68,13 +69,23 @@ class Library:
         normalisers[summed] = self.positions[summed] * weights
         return normalisers
 
-    def effective_lengths(self, normalisers: Floats) -> Floats:
+    def effective_lengths(self, normalisers: Floats, workers: Workers) -> Floats:
         """As reported: with the bias weights scaled so that the median transcript's is 1."""
         if not self.length_correction:
             return np.full(len(normalisers), UNCORRECTED_LENGTH)
         if not self.has_bias:
             return self.lengths.effective_lengths(self.sequences.lengths)
-        weights = normalisers / self.positions / self._peaks
+        weights = normalisers / self.positions
+        # A tilt says where a transcript's fragments lie. It is too noisy to say how many were lost.
+        tilted, level = (
+            np.flatnonzero(self.bias.tilts),
+            self.bias._replace(tilts=0 * self.bias.tilts),
+        )
+        quantiles = np.full(len(weights), LENGTH_QUANTILES)
+        weights[tilted] = mean_weights(
+            level, self.lengths, self.sequences, tilted, quantiles, workers
+        )
+        weights /= self._peaks
         return self.lengths.effective_lengths(self.sequences.lengths, weights / np.median(weights))
 
     @cached_property
@@ -116,7 +127,5 @@ def _weigh(
             log_weight += logs.of_length[placement.length]
         if len(bias.log_weights):
             prefetch_bases(placements[min(index + 8, len(placements) - 1)], sequences)
-            find_cells(placement, sequences, bias, cells)
-            for cell in cells:
-                log_weight += bias.log_weights[cell]
+            log_weight += log_weight_of(placement, sequences, bias, cells)
         result[index] = log_weight

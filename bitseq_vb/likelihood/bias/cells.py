@@ -53,9 +53,11 @@ class Bias(NamedTuple):
     """Stands for the length of a fragment of which only one end is seen."""
     forward_share: float
     """The share of single reads that show the left end."""
+    tilts: Floats
+    """Each transcript's own rise in log weight from its 5' end to its 3' end."""
 
 
-NO_BIAS = Bias(np.zeros(0, np.float32), False, 0, 0.5)
+NO_BIAS = Bias(np.zeros(0, np.float32), False, 0, 0.5, np.zeros(0, np.float32))
 
 
 @inlined
@@ -84,6 +86,22 @@ def find_cells(placement: Item, sequences: Sequences, bias: Bias, cells: Ints) -
             cells[first + OUTER + window] = TABLE_EDGES[first + OUTER + window] + cell
     strong = _count_gc(sequences.packed, origin + start, origin + stop)
     cells[GC] = TABLE_EDGES[GC] + gc_bin(strong, gc_scale(stop - start))
+
+
+@inlined
+def log_weight_of(placement: Item, sequences: Sequences, bias: Bias, cells: Ints) -> float:
+    """The placement's whole bias. Fills `cells` on the way."""
+    find_cells(placement, sequences, bias, cells)
+    total = 0.0
+    for cell in cells:
+        total += bias.log_weights[cell]
+    table = RELATIVE + TABLES_PER_END * (cells[RELATIVE] == UNUSED)  # The left end's, if it shows.
+    return total + log_tilt(bias.tilts[placement.transcript], cells[table] - TABLE_EDGES[table])
+
+
+@inlined
+def log_tilt(tilt: float, relative: int) -> float:
+    return tilt * (relative % RELATIVE_BINS / RELATIVE_BINS - 0.5)
 
 
 @inlined

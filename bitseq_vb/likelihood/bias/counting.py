@@ -7,7 +7,7 @@ import numpy as np
 
 from bitseq_vb.alignments.placements import INWARD, LONE, PLACEMENT
 from bitseq_vb.arrays import Floats, Ints, Item, Records, edges_of, even_slices
-from bitseq_vb.likelihood.bias.cells import CELLS, TABLES, Bias, find_cells
+from bitseq_vb.likelihood.bias.cells import CELLS, TABLES, Bias, find_cells, log_weight_of
 from bitseq_vb.likelihood.bias.normalisers import length_at
 from bitseq_vb.likelihood.bias.piles import Assigned
 from bitseq_vb.likelihood.lengths import FragmentLengths
@@ -181,11 +181,9 @@ def _place(
                 placement.start, placement.reverse = int(along * length), draw >= bias.forward_share
                 room = placement.start + 1 if placement.reverse else length - placement.start
                 weight = cumulative[min(room, longest)]
-            find_cells(placement, sequences, bias, cells)
-            log_weight = 0.0
+            log_weight = log_weight_of(placement, sequences, bias, cells)
             for table, cell in enumerate(cells):
                 spread.cells[table, index] = cell
-                log_weight += bias.log_weights[cell]
             spread.segments[index] = _segment(placement, sequences)
             spread.weights[index] = weight * np.exp(log_weight)
 

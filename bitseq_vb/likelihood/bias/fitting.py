@@ -20,6 +20,7 @@ from bitseq_vb.likelihood.bias.cells import (
 from bitseq_vb.likelihood.bias.counting import Chance, Panel, count_observed
 from bitseq_vb.likelihood.bias.piles import Assigned, variance_between_positions
 from bitseq_vb.likelihood.bias.shrinkage import Table
+from bitseq_vb.likelihood.bias.tilts import refit_tilts
 from bitseq_vb.likelihood.lengths import FragmentLengths
 from bitseq_vb.reference.bases import Sequences
 from bitseq_vb.runtime.workers import Workers
@@ -43,7 +44,10 @@ class BiasFitter:
     def __init__(
         self, flat: Bias, lengths: FragmentLengths, sequences: Sequences, workers: Workers
     ) -> None:
-        self.bias = flat._replace(log_weights=np.zeros(CELLS, np.float32))
+        self.bias = flat._replace(
+            log_weights=np.zeros(CELLS, np.float32),
+            tilts=np.zeros(len(sequences.lengths), np.float32),
+        )
         self._lengths, self._sequences, self._workers = lengths, sequences, workers
         self._tables = [Table(number) for number in _tables_to_fit(flat.paired)]
         self._pile_factor: float | None = None
@@ -53,6 +57,7 @@ class BiasFitter:
         panel = _choose_panel(counts)
         if not len(panel.transcripts):
             return False
+        is_first = self._pile_factor is None
         if self._pile_factor is None:
             self._pile_factor = _pile_factor(panel, assigned, self._sequences.lengths)
         observed = count_observed(panel, assigned, self._sequences, self.bias, self._workers)
@@ -74,7 +79,16 @@ class BiasFitter:
                     log_weights[table.cells] += change
                     factors[table.cells] = np.exp(change)
                     chance.reweigh(table.number, factors)
-        self.bias = self.bias._replace(log_weights=log_weights.astype(np.float32))
+        tilts = np.zeros_like(self.bias.tilts)
+        if not is_first:  # Until the shared curves have moved the fragments, they would mislead.
+            says = panel.says[:, None]
+            tilts[panel.transcripts] = refit_tilts(
+                self.bias.tilts[panel.transcripts],
+                observed.by_segment / says,
+                chance.by_segment() / says,
+                self._pile_factor + counts[panel.transcripts] / sizes,
+            )
+        self.bias = self.bias._replace(log_weights=log_weights.astype(np.float32), tilts=tilts)
         evidence = sum(table.evidence for table in self._tables)
         return bool(evidence >= LEAST_EVIDENCE + LEAST_BIAS**2 / 2 * total / dispersion)
 

@@ -30,6 +30,7 @@ from bitseq_vb.likelihood.bias.cells import (
     gc_bin,
     gc_scale,
     is_gc,
+    log_tilt,
     relative_bin,
 )
 from bitseq_vb.likelihood.lengths import FragmentLengths
@@ -102,7 +103,8 @@ def _average(
         length = sequences.lengths[transcript]
         _read_bases(sequences, transcript, profile)
         for end in (LEFT, RIGHT):
-            _weigh_end(weights, end, length, profile)
+            tilt = bias.tilts[transcript] * (end == LEFT or not bias.paired)
+            _weigh_end(weights, tilt, end, length, profile)
         if bias.paired:
             means[index] = _over_pairs(
                 gc_weights, cumulative, quantiles[transcript], length, profile
@@ -131,7 +133,7 @@ def _read_bases(sequences: Sequences, transcript: int, profile: _Profile) -> Non
 
 
 @inlined
-def _weigh_end(weights: Floats, end: int, length: int, profile: _Profile) -> None:
+def _weigh_end(weights: Floats, tilt: float, end: int, length: int, profile: _Profile) -> None:
     edges, row = TABLE_EDGES[end * TABLES_PER_END :], profile.ends[end]
     outer, core, inner = (
         weights[edges[OUTER] :],
@@ -149,6 +151,8 @@ def _weigh_end(weights: Floats, end: int, length: int, profile: _Profile) -> Non
             stop -= 1
         position = weights[edges[FROM_5] + from_5] * weights[edges[FROM_3] + from_3]
         position *= weights[edges[RELATIVE] + relative]
+        if tilt:
+            position *= np.float32(np.exp(log_tilt(tilt, relative)))
         outers = profile.hexamers[_MARGIN + start + HEXAMER_OFFSETS[end, 0] :]
         cores = profile.hexamers[_MARGIN + start + HEXAMER_OFFSETS[end, 1] :]
         inners = profile.hexamers[_MARGIN + start + HEXAMER_OFFSETS[end, 2] :]

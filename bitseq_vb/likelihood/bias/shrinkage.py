@@ -46,7 +46,7 @@ class _Term:
         values, self.evidence = (
             _shrink_curves(score, precision, self.curves)
             if self.curves
-            else _shrink(score, precision)
+            else shrink(score, precision)
         )
         change, self.values = values - self.values, values
         return change[self.groups]
@@ -83,7 +83,7 @@ class Table:
         return change
 
 
-def _shrink(score: Floats, precision: Floats) -> tuple[Floats, float]:
+def shrink(score: Floats, precision: Floats) -> tuple[Floats, float]:
     """The posterior mean of independent values, and the evidence for them in nats."""
     variances = _PRIOR_VARIANCES / (1 + _PRIOR_VARIANCES * precision)
     evidence = 0.5 * (variances * score**2 + np.log(variances / _PRIOR_VARIANCES)).sum(axis=1)
@@ -102,7 +102,7 @@ def _shrink_curves(score: Floats, precision: Floats, curves: int) -> tuple[Float
     steps = steps - (share * steps).sum(axis=1, keepdims=True)
     strengths, directions = np.linalg.eigh(steps.mT @ (precision * steps))
     basis = steps @ directions
-    amounts, evidence = _shrink((basis.mT @ score).ravel(), np.maximum(strengths, 0).ravel())
+    amounts, evidence = shrink((basis.mT @ score).ravel(), np.maximum(strengths, 0).ravel())
     return (basis @ amounts.reshape(curves, -1, 1)).ravel(), evidence
 
 
