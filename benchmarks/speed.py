@@ -31,6 +31,7 @@ CASES = {
     "sorted": Case(prepare="samtools sort -@ 2 -m 2G -o {input} {bam}"),
     "sam": Case(prepare="samtools view -h -o {input} {bam}", salmon=True, suffix="sam"),
     "cram": Case(prepare="samtools view -@ 2 -C -T {fasta} -o {input} {bam}", suffix="cram"),
+    "tenth": Case(prepare="samtools view -@ 2 -b -s 0.1 -o {input} {bam}"),
     # Names are scoped to their file, so copies count as lanes of new reads.
     "ten-lanes": Case("{quant} {input}.*", "for n in $(seq 10); do cp {bam} {input}.$n; done"),
     "first-run": Case("rm -rf empty; NUMBA_CACHE_DIR=empty {quant} {input}"),
