@@ -1,13 +1,15 @@
 """Threads that never use more cores than asked for, and give results in a fixed order."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
 from itertools import islice
 from typing import Self, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -45,7 +47,7 @@ class Workers:
 
     def __enter__(self) -> Self:
         # The linear algebra library would start threads of its own, beyond those asked for.
-        self._library_limit = threadpool_limits(1)
+        self._library_limit = _libraries(len(sys.modules)).limit(limits=1)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -76,6 +78,12 @@ class Workers:
         """Do the work on every item, for its side effects."""
         alone = isinstance(items, Sized) and len(items) == 1  # Not worth waking a thread for.
         deque(map(work, items) if alone else self.map(work, items), maxlen=0)
+
+
+@lru_cache(maxsize=1)
+def _libraries(_module_count: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, so look again only after more has been imported."""
+    return ThreadpoolController()
 
 
 def _help_out(work: Callable[[Item], Result], queue: deque[tuple[Item, Future[Result]]]) -> bool:
