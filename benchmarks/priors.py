@@ -13,8 +13,15 @@ from benchmarks.tables import markdown, read_abundances
 from benchmarks.workspace import Workspace
 from bitseq_vb.models.abundance import fit
 
-# Each is a prior, and the prior of its warm-up. Warming up under the same one is a cold start.
-CHOICES = [(0.01, 1), (0.05, 1), (0.1, 1), (0.2, 1), (1, 1), (0.1, 0.5), (0.1, 0.1)]
+# Each is a prior, and the fragments above which a component is warmed up.
+CHOICES = {
+    "α = 0.01": (0.01, fit.WARM_UP_FRAGMENTS),
+    "α = 0.1": (0.1, fit.WARM_UP_FRAGMENTS),
+    "α = 0.2": (0.2, fit.WARM_UP_FRAGMENTS),
+    "α = 1": (1.0, fit.WARM_UP_FRAGMENTS),
+    "α = 0.1, all warmed up": (0.1, 0),
+    "α = 0.1, none warmed up": (0.1, np.inf),
+}
 
 
 def prior_table(workspace: Workspace) -> str:
@@ -30,10 +37,10 @@ def prior_table(workspace: Workspace) -> str:
         table = bitseq_vb.likelihoods(folder / ALIGNMENTS, fasta, reading=reading)
         truth = read_abundances(folder / TRUTH).in_order(table.transcripts.names)
         found[folder.name] = []
-        for prior, warm_up in CHOICES:
-            with patch.object(fit, "WARM_UP_PRIOR", warm_up):
+        for prior, warm_up in CHOICES.values():
+            with patch.object(fit, "WARM_UP_FRAGMENTS", warm_up):
                 counts = bitseq_vb.infer(table, inference=bitseq_vb.Inference(prior=prior)).counts
             found[folder.name].append(errors(counts, truth.counts).overall)
     found["Geometric mean"] = np.exp(np.log(list(found.values())).mean(axis=0)).tolist()
-    header = ["Sample", *(f"α {prior} from {warm_up}" for prior, warm_up in CHOICES)]
+    header = ["Sample", *CHOICES]
     return markdown(header, ([name, *(f"{e:.4f}" for e in row)] for name, row in found.items()))

@@ -20,6 +20,8 @@ SPARSE_BELOW = 0.5
 """Under a smaller prior the bound has local optima, and transcripts can be switched off."""
 WARM_UP_PRIOR = 1.0
 """A sparse fit starts from the one optimum that this prior has."""
+WARM_UP_FRAGMENTS = 1000
+"""Components with no more fragments than this are no better for a warm-up, and go without."""
 WARM_UP_TOLERANCE = 1e-3
 NOISE_PRIOR = 1.0
 
@@ -80,13 +82,9 @@ class _Fitting:
 
     def run(self, prior: float, optimiser: Optimiser) -> Fit:
         if prior < SPARSE_BELOW:
-            tolerance = max(optimiser.tolerance, WARM_UP_TOLERANCE)
-            # Half the iterations at most, so that the answer is always under the user's prior.
-            limit = max(1, optimiser.max_iterations // 2)
-            self._round(
-                WARM_UP_PRIOR, replace(optimiser, tolerance=tolerance, max_iterations=limit)
-            )
-            self._trace.clear()
+            self._warm_up(optimiser)
+            if optimiser.method == "svi":  # A minibatch would switch off whatever it missed.
+                optimiser = replace(optimiser, method="fr")
         while True:
             ascent, counts, bound, noise_gain = self._round(prior, optimiser)
             if noise_gain <= optimiser.tolerance or not ascent.converged.all():
@@ -104,11 +102,34 @@ class _Fitting:
             self._trace,
         )
 
+    def _warm_up(self, optimiser: Optimiser) -> None:
+        components = self._components
+        fragments = np.diff(
+            np.append(0, np.cumsum(components.rows.fragments))[components.row_edges]
+        )
+        deep = fragments > WARM_UP_FRAGMENTS
+        if not deep.any():
+            return
+        tolerance = max(optimiser.tolerance, WARM_UP_TOLERANCE)
+        # Half the iterations at most, so that the answer is always under the user's prior.
+        rough = replace(
+            optimiser, tolerance=tolerance, max_iterations=max(1, optimiser.max_iterations // 2)
+        )
+        model = self._model(WARM_UP_PRIOR).select(deep)
+        columns = np.repeat(deep, np.diff(components.column_edges))
+        ascent = maximise(model, self._position[columns], rough)
+        self._position[columns] = ascent.position
+        self._iterations[deep], self._passes[deep] = ascent.iterations, ascent.passes
+
+    def _model(self, prior: float) -> AbundanceModel:
+        return AbundanceModel(
+            self._components, prior, _digamma(NOISE_PRIOR + self._noise), self._workers
+        )
+
     def _round(self, prior: float, optimiser: Optimiser) -> tuple[Ascent, Floats, float, float]:
         """Climb, then update noise. Returns the counts, the bound, and what the update gained."""
-        held = self._noise
-        noise_position = _digamma(NOISE_PRIOR + held)
-        model = AbundanceModel(self._components, prior, noise_position, self._workers)
+        model = self._model(prior)
+        held, noise_position = self._noise, model.noise_position
         total_prior = prior * self._table.transcript_count + NOISE_PRIOR
         # lnΓ is convex, so its tangent at the held count keeps this a lower bound throughout.
         rest = (
@@ -122,7 +143,6 @@ class _Fitting:
         def observe(bound: float) -> None:
             self._trace.append((time.perf_counter() - self._began, bound + rest))
 
-        # SVI draws minibatches only in the first round, whose prior switches no transcript off.
         ascent = maximise(model, self._position, optimiser, observe, self._iterations)
         counts = model.count(ascent.position)
         self._position, self._iterations = ascent.position, ascent.iterations
