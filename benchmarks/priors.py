@@ -25,13 +25,13 @@ CHOICES = {
 
 
 def prior_table(workspace: Workspace) -> str:
-    """The overall error of the counts, on every whole sample of short reads in the work folder."""
+    """The overall error of the counts, on every simulated sample of short reads in the work folder."""
     reading = bitseq_vb.Reading(
         fragment_mean=Library.fragment_mean, fragment_sd=Library.fragment_sd
     )
     found: dict[str, list[float]] = {}
     for folder in sorted((workspace.root / "samples").iterdir()):
-        if folder.suffix.startswith(".draft") or "-long-" in folder.name:
+        if ".draft" in folder.name or "-long-" in folder.name or not (folder / TRUTH).exists():
             continue
         fasta = Reference(workspace, folder.name.partition("-")[0]).fasta
         table = bitseq_vb.likelihoods(folder / ALIGNMENTS, fasta, reading=reading)
