@@ -25,7 +25,7 @@ CHOICES = {
 
 
 def prior_table(workspace: Workspace) -> str:
-    """The overall error of the counts, on every simulated sample of short reads in the work folder."""
+    """The overall error of the counts, on every simulated sample of short reads built so far."""
     reading = bitseq_vb.Reading(
         fragment_mean=Library.fragment_mean, fragment_sd=Library.fragment_sd
     )
