@@ -1,5 +1,6 @@
 """Names for the kinds of array that the package passes around, and helpers for ragged ones."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -34,3 +35,8 @@ def runs(starts: Ints, sizes: Ints) -> Ints:
 def even_slices(length: int, count: int) -> list[slice]:
     """`count` consecutive slices of about equal size."""
     return [slice(length * part // count, length * (part + 1) // count) for part in range(count)]
+
+
+def balanced_ranges(edges: Ints, count: int) -> list[tuple[int, int]]:
+    """`count` consecutive ranges of whole runs, each with about as many items as the others."""
+    return list(pairwise(np.searchsorted(edges, np.linspace(0, edges[-1], count + 1)).tolist()))

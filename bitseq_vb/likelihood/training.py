@@ -1,12 +1,11 @@
 """The fragments that the library model is learned from, and their rough assignment by EM."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from bitseq_vb.alignments.placements import COST_UNIT, LONE, LONGEST_FRAGMENT, Placed, Spool
-from bitseq_vb.arrays import Floats, Ints, Records, edges_of
+from bitseq_vb.arrays import Floats, Ints, Records, balanced_ranges, edges_of
 from bitseq_vb.likelihood.library import Library
 from bitseq_vb.runtime.bits import mix
 from bitseq_vb.runtime.jit import kernel
@@ -50,9 +49,8 @@ class Training:
         self._workers = workers
 
         weights = np.empty_like(self.posterior)
-        cuts = np.searchsorted(self.edges, np.linspace(0, self.edges[-1], FIXED_PARTS + 1))
         self._parts = []
-        for first, last in pairwise(cuts):
+        for first, last in balanced_ranges(self.edges, FIXED_PARTS):
             edges, own = self.edges[first : last + 1], slice(self.edges[first], self.edges[last])
             arrays = self.placements, self.transcripts, weights, self.posterior
             self._parts.append(_Part(edges - edges[0], *(array[own] for array in arrays)))

@@ -1,12 +1,11 @@
 """Counts in the bias tables' cells: where fragments fell, and where they would have by chance."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from bitseq_vb.alignments.placements import INWARD, LONE, PLACEMENT
-from bitseq_vb.arrays import Floats, Ints, Item, Records, edges_of, even_slices
+from bitseq_vb.arrays import Floats, Ints, Item, Records, balanced_ranges, edges_of, even_slices
 from bitseq_vb.likelihood.bias.cells import CELLS, TABLES, Bias, find_cells, log_weight_of
 from bitseq_vb.likelihood.bias.normalisers import length_at
 from bitseq_vb.likelihood.bias.piles import Assigned
@@ -95,12 +94,10 @@ class Chance:
             panel,
             edges_of(sizes),
             np.empty((TABLES, total), np.uint16),
-            np.empty(total, np.uint8),
+            np.empty(total, np.uint16),
             np.empty(total, np.float32),
         )
-        self._parts = list(
-            pairwise(np.searchsorted(spread.edges, np.linspace(0, total, FIXED_PARTS + 1)).tolist())
-        )
+        self._parts = balanced_ranges(spread.edges, FIXED_PARTS)
 
         def work(part: tuple[int, int]) -> None:
             scratch = np.zeros(1, PLACEMENT), np.empty(TABLES, np.uint16)
@@ -109,26 +106,23 @@ class Chance:
         workers.run(work, self._parts)
 
     def by_cell(self, table: int) -> Floats:
-        return np.sum(self._count(self._spread.cells[table], CELLS, 0), axis=0)
+        return self._count(self._spread.cells[table], CELLS, 0)
 
     def by_segment(self) -> Floats:
-        segments, size = (
-            self._spread.segments.astype(np.uint16),
-            SEGMENTS * len(self._spread.panel.says),
-        )
-        return np.sum(self._count(segments, size, SEGMENTS), axis=0).reshape(-1, SEGMENTS)
+        size = SEGMENTS * len(self._spread.panel.transcripts)
+        return self._count(self._spread.segments, size, SEGMENTS).reshape(-1, SEGMENTS)
 
     def reweigh(self, table: int, factors: Floats) -> None:
         """Multiply the weights of one table's cells."""
         _multiply(self._spread.weights, self._spread.cells[table], factors)
 
-    def _count(self, bins: Ints, size: int, stride: int) -> list[Floats]:
+    def _count(self, bins: Ints, size: int, stride: int) -> Floats:
         def work(part: tuple[int, int]) -> Floats:
             counts = np.zeros(size)
             _expect(self._spread, part, bins, stride, counts)
             return counts
 
-        return list(self._workers.map(work, self._parts))
+        return np.sum(list(self._workers.map(work, self._parts)), axis=0)
 
 
 @inlined

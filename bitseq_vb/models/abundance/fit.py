@@ -104,9 +104,7 @@ class _Fitting:
 
     def _warm_up(self, optimiser: Optimiser) -> None:
         components = self._components
-        fragments = np.diff(
-            np.append(0, np.cumsum(components.rows.fragments))[components.row_edges]
-        )
+        fragments = np.add.reduceat(components.rows.fragments, components.row_edges[:-1])
         deep = fragments > WARM_UP_FRAGMENTS
         if not deep.any():
             return

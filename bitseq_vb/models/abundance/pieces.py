@@ -3,11 +3,9 @@
 They depend on the table alone, so the sums do not depend on the number of threads.
 """
 
-from itertools import pairwise
-
 import numpy as np
 
-from bitseq_vb.arrays import Floats, Ints, edges_of, runs
+from bitseq_vb.arrays import Floats, Ints, balanced_ranges, edges_of, runs
 from bitseq_vb.models.abundance.components import Components
 
 ENTRIES_PER_PIECE = 1 << 15
@@ -47,10 +45,8 @@ class Pieces:
         self.all["first_row"], self.all["last_row"] = first_row, last_row
         self.all["first_column"], self.all["first_sum"] = first_column, edges_of(sizes)[:-1]
         work = edges_of(edges[last_row] - edges[first_row] + 4 * (last_row - first_row) + 1)
-        shares = np.linspace(0, work[-1], jobs_for(work[-1], threads) + 1)
-        self.jobs = [
-            self.all[start:stop] for start, stop in pairwise(np.searchsorted(work, shares))
-        ]
+        ranges = balanced_ranges(work, jobs_for(work[-1], threads))
+        self.jobs = [self.all[start:stop] for start, stop in ranges]
 
     def by_column(self, sums: Floats) -> Floats:
         return sums if self._column_of_sum is None else np.bincount(self._column_of_sum, sums)
