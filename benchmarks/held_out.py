@@ -10,14 +10,14 @@ import pysam
 
 from benchmarks.tables import markdown
 from bitseq_vb import Inference, Reading
-from bitseq_vb.alignments.placements import Spool
-from bitseq_vb.alignments.reader import Sample, SampleReader
+from bitseq_vb.formats.fasta import read_fasta
+from bitseq_vb.library.learning import learn_library
+from bitseq_vb.library.strand import choose_library_type
 from bitseq_vb.likelihood.build import tabulate
-from bitseq_vb.likelihood.learning import learn_library
-from bitseq_vb.likelihood.library_type import choose_library_type
 from bitseq_vb.models.abundance.fit import NOISE_PRIOR, components_for, fit_abundances
+from bitseq_vb.placement.alignments.reader import Sample, SampleReader
+from bitseq_vb.placement.placements import Spool
 from bitseq_vb.progress import SILENT
-from bitseq_vb.reference.fasta import read_fasta
 from bitseq_vb.runtime.workers import SERIAL
 
 

@@ -10,14 +10,14 @@ from bitseq_vb.version import __version__ as __version__
 _NAMES_BY_MODULE = {
     "api": ("quant", "likelihoods", "load_likelihoods", "infer", "compare"),
     "likelihood.table": ("Likelihoods",),
-    "results.quantification": ("Quantification",),
-    "results.comparison": ("Comparison",),
+    "output.quantification": ("Quantification",),
+    "output.comparison": ("Comparison",),
     "study.merging": ("merge",),
     "study.reporting": ("report",),
-    "matrices.api": ("cluster", "topics"),
-    "matrices.reading": ("read_matrix",),
-    "matrices.mixtures": ("fit_mixture",),
-    "matrices.topic_models": ("fit_topics",),
+    "study.exploration.api": ("cluster", "topics"),
+    "study.exploration.reading": ("read_matrix",),
+    "study.exploration.mixtures": ("fit_mixture",),
+    "study.exploration.topic_models": ("fit_topics",),
     "models.mixture": ("Prior",),
 }
 
@@ -30,13 +30,13 @@ if TYPE_CHECKING:
         quant as quant,
     )
     from bitseq_vb.likelihood.table import Likelihoods as Likelihoods
-    from bitseq_vb.matrices.api import cluster as cluster, topics as topics
-    from bitseq_vb.matrices.mixtures import fit_mixture as fit_mixture
-    from bitseq_vb.matrices.reading import read_matrix as read_matrix
-    from bitseq_vb.matrices.topic_models import fit_topics as fit_topics
     from bitseq_vb.models.mixture import Prior as Prior
-    from bitseq_vb.results.comparison import Comparison as Comparison
-    from bitseq_vb.results.quantification import Quantification as Quantification
+    from bitseq_vb.output.comparison import Comparison as Comparison
+    from bitseq_vb.output.quantification import Quantification as Quantification
+    from bitseq_vb.study.exploration.api import cluster as cluster, topics as topics
+    from bitseq_vb.study.exploration.mixtures import fit_mixture as fit_mixture
+    from bitseq_vb.study.exploration.reading import read_matrix as read_matrix
+    from bitseq_vb.study.exploration.topic_models import fit_topics as fit_topics
     from bitseq_vb.study.merging import merge as merge
     from bitseq_vb.study.reporting import report as report
 else:

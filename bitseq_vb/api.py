@@ -11,16 +11,16 @@ from bitseq_vb.likelihood.build import build_likelihoods
 from bitseq_vb.likelihood.table import Likelihoods
 from bitseq_vb.models.abundance.fit import components_for, fit_abundances
 from bitseq_vb.models.abundance.gibbs import sample_counts
+from bitseq_vb.output.comparison import BASELINE, COMPARISON_TSV, Comparison
+from bitseq_vb.output.folder import sample_name, write_result
+from bitseq_vb.output.quantification import Quantification
+from bitseq_vb.output.salmon import QUANT_SF
+from bitseq_vb.output.staging import optional_folder
 from bitseq_vb.progress import SILENT, Progress
-from bitseq_vb.reference.gene_map import read_gene_map
-from bitseq_vb.results.comparison import BASELINE, COMPARISON_TSV, Comparison
-from bitseq_vb.results.folder import sample_name, write_result
-from bitseq_vb.results.quantification import Quantification
-from bitseq_vb.results.salmon import QUANT_SF
-from bitseq_vb.results.staging import optional_folder
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.saved import read_saved, saving
 from bitseq_vb.settings import METHODS, Inference, PathLike, Reading
+from bitseq_vb.targets.gene_map import read_gene_map
 
 
 def quant(

@@ -6,13 +6,17 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from bitseq_vb.bitseq.reading import read_prob
-from bitseq_vb.bitseq.transcript_info import info_beside, require_replaceable, write_transcript_info
-from bitseq_vb.bitseq.writing import write_prob
 from bitseq_vb.errors import InputError
 from bitseq_vb.likelihood.archive import read_archive, write_archive
+from bitseq_vb.likelihood.bitseq.reading import read_prob
+from bitseq_vb.likelihood.bitseq.transcript_info import (
+    info_beside,
+    require_replaceable,
+    write_transcript_info,
+)
+from bitseq_vb.likelihood.bitseq.writing import write_prob
 from bitseq_vb.likelihood.table import Likelihoods
-from bitseq_vb.results.staging import staged_file
+from bitseq_vb.output.staging import staged_file
 from bitseq_vb.runtime.workers import Workers
 
 

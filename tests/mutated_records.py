@@ -18,16 +18,16 @@ import pytest
 from random_alignments import SEQUENCES, random_reads
 from support import write_bam, write_fasta
 
-from bitseq_vb.alignments import batches
-from bitseq_vb.alignments.bgzf import HEADROOM
-from bitseq_vb.alignments.fragments import Scorer
-from bitseq_vb.alignments.header import split_header
-from bitseq_vb.alignments.reader import targets_of
 from bitseq_vb.errors import InputError
-from bitseq_vb.reference.fasta import read_fasta
-from bitseq_vb.reference.transcriptome import match_transcriptome
+from bitseq_vb.formats.bam import batches
+from bitseq_vb.formats.bam.header import split_header
+from bitseq_vb.formats.bgzf import HEADROOM
+from bitseq_vb.formats.fasta import read_fasta
+from bitseq_vb.placement.alignments.fragments import Scorer
+from bitseq_vb.placement.alignments.reader import targets_of
 from bitseq_vb.runtime.bits import PADDING
 from bitseq_vb.runtime.workers import SERIAL
+from bitseq_vb.targets.transcriptome import match_transcriptome
 
 EDGE_VALUES = (
     0,

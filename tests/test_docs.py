@@ -15,8 +15,8 @@ from bitseq_vb.cli.main import COMMANDS, cli
 ROOT = TEST_DATA.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "".join(page.read_text() for page in PAGES)
-LAYERS = ["runtime", "reference", "alignments", "likelihood", "bitseq", "inference", "models"]
-LAYERS += ["results", "study", "matrices", "saved", "api", "cli"]
+LAYERS = ["runtime", "formats", "targets", "placement", "library", "likelihood", "inference"]
+LAYERS += ["models", "output", "study", "saved", "api", "cli"]
 
 
 @pytest.mark.parametrize(

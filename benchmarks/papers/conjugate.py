@@ -9,10 +9,10 @@ from benchmarks.papers.common import five_clusters, myoblast_counts, timed
 from benchmarks.tables import markdown
 from bitseq_vb.arrays import Floats
 from bitseq_vb.inference.maximise import maximise
-from bitseq_vb.matrices.mixtures import vague_prior
 from bitseq_vb.models.mixture import GaussianMixture
 from bitseq_vb.models.topics import Topics
 from bitseq_vb.settings import Optimiser
+from bitseq_vb.study.exploration.mixtures import vague_prior
 
 METHODS = ("vbem", "fr", "hs", "pr")
 COMPONENTS = 8

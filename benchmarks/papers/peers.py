@@ -20,10 +20,10 @@ from sklearn.mixture import BayesianGaussianMixture
 from benchmarks.papers.common import five_clusters, myoblast_counts, myoblasts, timed
 from benchmarks.tables import markdown
 from bitseq_vb.arrays import Floats, Ints
-from bitseq_vb.matrices.embedding import principal_components
-from bitseq_vb.matrices.mixtures import fit_mixture
-from bitseq_vb.matrices.topic_models import fit_topics
 from bitseq_vb.settings import Optimiser
+from bitseq_vb.study.exploration.embedding import principal_components
+from bitseq_vb.study.exploration.mixtures import fit_mixture
+from bitseq_vb.study.exploration.topic_models import fit_topics
 
 ITERATIONS = (1, 2, 3, 4, 6, 8, 10, 14, 20, 28, 40, 56, 75, 100, 140, 200)
 SEEDS = 3

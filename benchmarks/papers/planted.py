@@ -3,7 +3,7 @@
 import numpy as np
 
 from bitseq_vb.arrays import Floats, Ints
-from bitseq_vb.matrices.matrix import Matrix
+from bitseq_vb.study.exploration.matrix import Matrix
 
 
 def sample_groups(

@@ -5,7 +5,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.papers.planted import gene_modules, sample_groups
 from benchmarks.tables import markdown
-from bitseq_vb.matrices.api import cluster
+from bitseq_vb.study.exploration.api import cluster
 
 DESIGNS = ([2, 2], [3, 3], [2, 2, 2], [4] * 3, [6] * 4, [60, 30, 7, 3], [6], [24], [100])
 K = 10

@@ -6,9 +6,9 @@ from benchmarks.papers.common import five_clusters
 from benchmarks.tables import markdown
 from bitseq_vb.inference.maximise import maximise
 from bitseq_vb.inference.stochastic import stochastic_steps
-from bitseq_vb.matrices.restarts import scattered_rows
 from bitseq_vb.models.unit_mixture import UnitMixture
 from bitseq_vb.settings import Optimiser
+from bitseq_vb.study.exploration.restarts import scattered_rows
 
 PASSES = (0.01, 0.02, 0.05, 0.2, 1, 2, 3, 4, 6, 8)
 BATCH = 10

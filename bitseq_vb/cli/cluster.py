@@ -5,8 +5,8 @@ import click
 
 from bitseq_vb.cli import options
 from bitseq_vb.cli.console import console
-from bitseq_vb.matrices import defaults
 from bitseq_vb.settings import Optimiser
+from bitseq_vb.study.exploration import defaults
 
 
 @click.command()
@@ -38,7 +38,7 @@ def cluster(matrix: Path, k: int, output: Path, **chosen: Any) -> None:
 
     MATRIX has a row per gene and a column per sample, of counts or TPM, as `merge` writes it.
     """
-    from bitseq_vb.matrices import api
+    from bitseq_vb.study.exploration import api
 
     optimiser = options.settings_from(Optimiser, chosen)
     named = ("genes", "top_genes", "dimensions", "restarts", "threads")

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
-from bitseq_vb.matrices.defaults import MOST_GROUPS, MOST_RESTARTS
 from bitseq_vb.settings import LIBRARY_CODES, METHODS, Inference, Optimiser, Reading
+from bitseq_vb.study.exploration.defaults import MOST_GROUPS, MOST_RESTARTS
 
 Settings = TypeVar("Settings", Optimiser, Inference, Reading)
 Decorator = Callable[[Any], Any]

@@ -5,8 +5,8 @@ import click
 
 from bitseq_vb.cli import options
 from bitseq_vb.cli.console import console
-from bitseq_vb.matrices import defaults
 from bitseq_vb.settings import Optimiser
+from bitseq_vb.study.exploration import defaults
 
 
 class _Between(click.FloatRange):
@@ -53,7 +53,7 @@ def topics(matrix: Path, k: int, output: Path, **chosen: Any) -> None:
 
     MATRIX has a row per gene and a column per sample, of counts, as `merge` writes it.
     """
-    from bitseq_vb.matrices import api
+    from bitseq_vb.study.exploration import api
 
     optimiser = options.settings_from(Optimiser, chosen)
     named = ("alpha", "eta", "tolerance_per_count", "restarts", "threads")

@@ -6,22 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
-from bitseq_vb.alignments.placements import COST_UNIT, Placed, Spool
-from bitseq_vb.alignments.reader import Sample, SampleReader
 from bitseq_vb.arrays import Ints, edges_of
-from bitseq_vb.likelihood.description import describe_library
-from bitseq_vb.likelihood.learning import learn_library
-from bitseq_vb.likelihood.library import LENGTH_QUANTILES, Library
-from bitseq_vb.likelihood.library_type import choose_library_type
+from bitseq_vb.formats.bases import NO_SEQUENCE
+from bitseq_vb.formats.fasta import read_fasta
+from bitseq_vb.library.description import describe_library
+from bitseq_vb.library.learning import learn_library
+from bitseq_vb.library.model import LENGTH_QUANTILES, Library
+from bitseq_vb.library.strand import choose_library_type
 from bitseq_vb.likelihood.merging import Fragments, RowMerger
 from bitseq_vb.likelihood.table import Likelihoods, LikelihoodTable, Transcripts
+from bitseq_vb.placement.alignments.reader import Sample, SampleReader
+from bitseq_vb.placement.placements import COST_UNIT, Placed, Spool
 from bitseq_vb.progress import Progress
-from bitseq_vb.reference.bases import NO_SEQUENCE
-from bitseq_vb.reference.fasta import read_fasta
-from bitseq_vb.reference.genes import genes_in_titles
 from bitseq_vb.runtime.ragged import take_rows
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import Reading
+from bitseq_vb.targets.genes import genes_in_titles
 
 BIN_WIDTH = 0.5
 """In nats. Bins ten times finer double the rows and change accuracy in the fifth digit."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bitseq_vb.arrays import Bytes, Floats
-from bitseq_vb.results.salmon import QUANT_SF
+from bitseq_vb.output.salmon import QUANT_SF
 from bitseq_vb.runtime.jit import kernel
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.study.folders import ResultFolder, different_references, intact

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bitseq_vb.arrays import Floats, Ints
-from bitseq_vb.results.tables import TRANSCRIPTS_TSV
+from bitseq_vb.output.tables import TRANSCRIPTS_TSV
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.study.estimates import in_one_order
 from bitseq_vb.study.folders import ResultFolder, intact

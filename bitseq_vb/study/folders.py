@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from bitseq_vb.errors import InputError
-from bitseq_vb.results.folder import sample_name
-from bitseq_vb.results.salmon import FORMAT_VERSION, META_INFO, QUANT_SF
-from bitseq_vb.results.tables import TRANSCRIPTS_TSV
-from bitseq_vb.results.tsv import as_text
+from bitseq_vb.formats.tsv import as_text
+from bitseq_vb.output.folder import sample_name
+from bitseq_vb.output.salmon import FORMAT_VERSION, META_INFO, QUANT_SF
+from bitseq_vb.output.tables import TRANSCRIPTS_TSV
 from bitseq_vb.settings import PathLike
 
 RUN_AGAIN = "Run `bitseq-vb quant` on this sample again"

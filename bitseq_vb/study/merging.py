@@ -9,18 +9,18 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from bitseq_vb.arrays import Floats
+from bitseq_vb.formats.tsv import Column, as_text, write_tsv
+from bitseq_vb.output.quantification import COUNT_DECIMALS
+from bitseq_vb.output.salmon import QUANT_SF
+from bitseq_vb.output.staging import staged_folder
+from bitseq_vb.output.tables import TRANSCRIPTS_TSV, group_by_gene
 from bitseq_vb.progress import SILENT, Progress
-from bitseq_vb.reference.gene_map import read_gene_map
-from bitseq_vb.results.quantification import COUNT_DECIMALS
-from bitseq_vb.results.salmon import QUANT_SF
-from bitseq_vb.results.staging import staged_folder
-from bitseq_vb.results.tables import TRANSCRIPTS_TSV, group_by_gene
-from bitseq_vb.results.tsv import Column, as_text, write_tsv
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import PathLike
 from bitseq_vb.study.estimates import Estimates, in_one_order, read_estimates
 from bitseq_vb.study.folders import ResultFolder, intact, mixed_settings, open_folders
 from bitseq_vb.study.spool import DiskColumn, DiskMatrix
+from bitseq_vb.targets.gene_map import read_gene_map
 
 _DECIMALS = {"counts": COUNT_DECIMALS, "tpm": 6, "lengths": 3}
 _WRITTEN_LAST = "transcript_counts.tsv"

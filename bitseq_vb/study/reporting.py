@@ -7,8 +7,8 @@ from pathlib import Path
 import jinja2
 
 from bitseq_vb.errors import InputError
+from bitseq_vb.output.staging import staged_file
 from bitseq_vb.progress import SILENT, Progress
-from bitseq_vb.results.staging import staged_file
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import PathLike
 from bitseq_vb.study import plots

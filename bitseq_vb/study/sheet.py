@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bitseq_vb.errors import InputError
-from bitseq_vb.runtime.delimited import SEPARATORS, Row, open_text, require_one_line, split
+from bitseq_vb.formats.delimited import SEPARATORS, Row, open_text, require_one_line, split
 from bitseq_vb.settings import Reading
 
 # Titles are matched in lower case, without spaces or punctuation. Earlier spellings win.

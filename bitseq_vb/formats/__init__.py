@@ -1,0 +1,1 @@
+"""Bytes to records and back: BGZF, BAM, FASTA, annotations and typed tables."""

@@ -1,0 +1,1 @@
+"""BAM headers and records, read in bulk."""

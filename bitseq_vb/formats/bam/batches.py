@@ -1,0 +1,100 @@
+"""Cutting a stream of BAM bytes into batches of whole records."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from bitseq_vb.arrays import Bytes, Ints
+from bitseq_vb.errors import InputError
+from bitseq_vb.formats.bam.records import FIXED_FIELDS, name_hash, record_stop
+from bitseq_vb.formats.bam.suffixes import ENOUGH_RECORDS, has_mate_suffixes, standardise_suffixes
+from bitseq_vb.formats.bgzf import HEADROOM, damaged
+from bitseq_vb.limits import LARGEST_RECORD, MOST_ALIGNMENTS_PER_FRAGMENT
+from bitseq_vb.runtime.bits import PADDING, load_u8, prefetch
+from bitseq_vb.runtime.jit import kernel
+
+
+class Batch(NamedTuple):
+    data: Bytes
+    records: Ints
+    """Where each record begins. Each lies within the data, and holds its fixed fields and name."""
+
+    def name_hashes(self) -> Ints:
+        hashes = np.empty(len(self.records), np.int64)
+        _hash_names(self.data, self.records, hashes)
+        return hashes
+
+
+def too_many_alignments(source: str) -> InputError:
+    cause = f"one read name has more than {MOST_ALIGNMENTS_PER_FRAGMENT:,} alignments, the limit"
+    return InputError(source, cause, "Keep the reads' names, and cap the aligner's hits per read")
+
+
+def cut_batches(chunks: Iterable[Bytes], source: str) -> Iterator[Batch]:
+    """Batches that never part neighbouring records of one name."""
+    carried, suffixed = np.zeros(0, np.uint8), None
+    ending = np.zeros(HEADROOM + PADDING, np.uint8)
+    for chunk in chain(chunks, [ending]):
+        if len(carried) <= HEADROOM:
+            data = chunk[HEADROOM - len(carried) :]
+            data[: len(carried)] = carried
+        else:
+            data = np.concatenate([carried, chunk[HEADROOM:]])
+        records, stop = find_records(data, source)
+        if suffixed is None and (len(records) >= ENOUGH_RECORDS or chunk is ending):
+            suffixed = has_mate_suffixes(data, records)
+        if suffixed:
+            standardise_suffixes(data, records)
+        if chunk is ending:
+            break
+        cut = 0 if suffixed is None else _start_of_last_name(data, records)
+        if len(records) - cut > MOST_ALIGNMENTS_PER_FRAGMENT:
+            raise too_many_alignments(source)
+        carried = data[records[cut] if len(records) else stop : -PADDING]
+        if cut:
+            yield Batch(data, records[:cut])
+
+    if stop < len(carried):
+        raise damaged(source, "the file is truncated or corrupt: it ends inside a record")
+    yield Batch(data, records)
+
+
+def find_records(data: Bytes, source: str) -> tuple[Ints, int]:
+    """Where the whole records of padded data begin, and where the last one stops."""
+    records = np.empty(len(data) // FIXED_FIELDS, np.int64)
+    count, stop = _walk_records(data, records)
+    if stop < 0:
+        raise damaged(source, "the file is corrupt: a record has an impossible size")
+    return records[:count], stop
+
+
+@kernel
+def _walk_records(data: Bytes, records: Ints) -> tuple[int, int]:
+    at = count = 0
+    end = len(data) - PADDING
+    while at + FIXED_FIELDS <= end:
+        stop, name_size = record_stop(data, at), load_u8(data, at + 12)
+        if name_size == 0 or not FIXED_FIELDS + name_size <= stop - at <= LARGEST_RECORD:
+            return count, -1
+        if stop > end:
+            break
+        prefetch(data, at + 8 * (stop - at))  # Records are much of a size.
+        records[count] = at
+        at, count = stop, count + 1
+    return count, at
+
+
+@kernel
+def _start_of_last_name(data: Bytes, records: Ints) -> int:
+    first = max(len(records) - 1, 0)
+    while first and name_hash(data, records[first - 1]) == name_hash(data, records[first]):
+        first -= 1
+    return first
+
+
+@kernel
+def _hash_names(data: Bytes, records: Ints, hashes: Ints) -> None:
+    for index, at in enumerate(records):
+        hashes[index] = name_hash(data, at)

@@ -1,0 +1,1 @@
+"""The library model: protocol, strand, fragment lengths and bias."""

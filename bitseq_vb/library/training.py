@@ -1,0 +1,149 @@
+"""The fragments that the library model is learned from, and their rough assignment by EM."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bitseq_vb.arrays import Floats, Ints, Records, balanced_ranges, edges_of
+from bitseq_vb.library.model import Library
+from bitseq_vb.placement.placements import COST_UNIT, LONE, LONGEST_FRAGMENT, Placed, Spool
+from bitseq_vb.runtime.bits import mix
+from bitseq_vb.runtime.jit import kernel
+from bitseq_vb.runtime.ragged import take_rows
+from bitseq_vb.runtime.workers import FIXED_PARTS, Workers
+
+_CLEAR_OF_NOISE = 10 * COST_UNIT
+
+
+class _Part(NamedTuple):
+    edges: Ints
+    placements: Records
+    transcripts: Ints
+    weights: Floats
+    posterior: Floats
+
+
+class Training:
+    """A subsample chosen by name and ordered by content, so that record order cannot matter."""
+
+    def __init__(self, spool: Spool, kinds: int, most_placements: int, workers: Workers) -> None:
+        share = min(1.0, most_placements / spool.placements.size)
+        last_name = int(share * 0xFFFFFFFF)
+
+        def choose(placed: Placed) -> tuple[Ints, Ints, Records]:
+            keys, sizes = np.empty((2, len(placed.fragments)), np.int64)
+            fragments, placements = _choose(placed, kinds, last_name, keys, sizes)
+            return (
+                keys[:fragments].copy(),
+                sizes[:fragments].copy(),
+                placed.placements[:placements].copy(),
+            )
+
+        keys, sizes, placements = map(np.concatenate, zip(*spool.map(choose, workers), strict=True))
+        order = np.argsort(keys)
+        self.placements = take_rows(placements, edges_of(sizes), order, workers)
+        self.edges = edges_of(sizes[order])
+        self.transcripts = self.placements["transcript"].astype(np.uint32)
+        self.posterior = np.zeros(len(self.placements), np.float32)
+        """Each placement's share of its fragment, as of the last `assign`."""
+        self._workers = workers
+
+        weights = np.empty_like(self.posterior)
+        self._parts = []
+        for first, last in balanced_ranges(self.edges, FIXED_PARTS):
+            edges, own = self.edges[first : last + 1], slice(self.edges[first], self.edges[last])
+            arrays = self.placements, self.transcripts, weights, self.posterior
+            self._parts.append(_Part(edges - edges[0], *(array[own] for array in arrays)))
+
+    def assign(self, library: Library, normalisers: Floats, counts: Floats, steps: int) -> Floats:
+        """Take EM steps from `counts`, and return the new ones."""
+        self._workers.run(
+            lambda part: _scale(part, library.log_weights(part.placements)), self._parts
+        )
+        for _ in range(steps):
+            # Much as a sparse prior would, but a transcript that was ruled out can come back.
+            rates = ((np.maximum(counts - 0.4, 0) + 0.02) / normalisers).astype(np.float32)
+
+            def share_out(part: _Part, rates: Floats = rates) -> Floats:
+                shares = np.zeros(len(rates))
+                _share_out(part, rates, shares)
+                return shares
+
+            counts = sum(self._workers.map(share_out, self._parts), np.zeros(len(rates)))
+        return counts
+
+    def pair_lengths(self, shortest: bool = False) -> Floats:
+        """Pairs of each length: by the posterior, or by each one's `shortest` placement."""
+
+        def count(part: _Part) -> Floats:
+            observed = np.zeros(LONGEST_FRAGMENT + 1)
+            _count_lengths(part, shortest, observed)
+            return observed
+
+        return np.sum(list(self._workers.map(count, self._parts)), axis=0)
+
+
+@kernel
+def _choose(placed: Placed, kinds: int, last_name: int, keys: Ints, sizes: Ints) -> tuple[int, int]:
+    """Move the chosen fragments' allowed placements to the front, and fill their keys and sizes."""
+    placements = placed.placements
+    fragments = kept = stop = 0
+    for fragment in placed.fragments:
+        start, stop = stop, stop + fragment.placements
+        if fragment.name & 0xFFFFFFFF > last_name:
+            continue
+        size = content = 0
+        for placement in placements[start:stop]:
+            allowed = kinds >> placement.kind & 1
+            if allowed and placement.cost + _CLEAR_OF_NOISE < fragment.noise_cost:
+                content = mix(content, placement.transcript << 32 | placement.start)
+                shape = placement.length << 8 | placement.kind << 1 | placement.reverse
+                content = mix(content, placement.cost << 32 | np.int64(shape))
+                placements[kept + size] = placement
+                size += 1
+        if size:
+            # By transcript first, which keeps each pass within the processor's cache.
+            keys[fragments] = placements[kept].transcript << 40 | content & (1 << 40) - 1
+            sizes[fragments] = size
+            fragments, kept = fragments + 1, kept + size
+    return fragments, kept
+
+
+@kernel
+def _scale(part: _Part, log_weights: Floats) -> None:
+    """Fill the part's weights, with the largest of each fragment as 1."""
+    for fragment in range(len(part.edges) - 1):
+        start, stop = part.edges[fragment], part.edges[fragment + 1]
+        largest = -np.inf
+        for index in range(start, stop):
+            largest = max(largest, log_weights[index])
+        for index in range(start, stop):
+            part.weights[index] = np.exp(np.float32(max(log_weights[index] - largest, -40)))
+
+
+@kernel
+def _share_out(part: _Part, rates: Floats, counts: Floats) -> None:
+    """Fill the part's posterior, and add it to `counts`."""
+    for fragment in range(len(part.edges) - 1):
+        start, stop = np.uint64(part.edges[fragment]), np.uint64(part.edges[fragment + 1])
+        total = np.float32(0)
+        for index in range(start, stop):
+            part.posterior[index] = part.weights[index] * rates[part.transcripts[index]]
+            total += part.posterior[index]
+        scale = np.float32(1) / total
+        for index in range(start, stop):
+            part.posterior[index] *= scale
+            counts[part.transcripts[index]] += part.posterior[index]
+
+
+@kernel
+def _count_lengths(part: _Part, shortest: bool, observed: Floats) -> None:
+    for fragment in range(len(part.edges) - 1):
+        start, stop = part.edges[fragment], part.edges[fragment + 1]
+        if part.placements[start].kind >> 1 == LONE:
+            continue
+        least = LONGEST_FRAGMENT
+        for index in range(start, stop):
+            least = min(least, part.placements[index].length)
+            observed[part.placements[index].length] += part.posterior[index] * (not shortest)
+        observed[least] += shortest

@@ -1,0 +1,66 @@
+"""Several optimisers' fits of one likelihood table, beside VBEM's."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bitseq_vb.formats.tsv import Column, write_tsv
+from bitseq_vb.models.abundance.fit import SPARSE_BELOW, Fit
+
+BASELINE = "vbem"
+COMPARISON_TSV = "comparison.tsv"
+SAME_OPTIMUM = 0.5
+"""Nats within which two converged fits are taken to have found the same optimum."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    prior: float
+    fits: dict[str, Fit]
+    """By method, the baseline first."""
+
+    @property
+    def columns(self) -> dict[str, Column]:
+        fits = list(self.fits.values())
+        differences = np.abs([fit.counts - self.fits[BASELINE].counts for fit in fits])
+        return {
+            "iterations": Column(np.array([fit.iterations for fit in fits])),
+            "passes": Column(np.array([fit.passes for fit in fits]), 1),
+            "seconds": Column(np.array([fit.seconds for fit in fits]), 3),
+            "bound": Column(np.array([fit.bound for fit in fits]), 4),
+            "largest_difference": Column(differences.max(axis=1), 3),
+            "total_difference": Column(differences.sum(axis=1), 3),
+            "converged": Column(np.array([int(not fit.unconverged) for fit in fits])),
+        }
+
+    @property
+    def warnings(self) -> list[str]:
+        said = [f"{method}: {text}" for method, fit in self.fits.items() for text in fit.warnings]
+        converged = [fit for fit in self.fits.values() if not fit.unconverged]
+        spread = np.ptp([fit.bound for fit in converged]) if converged else 0.0
+        if self.prior < SPARSE_BELOW and spread > SAME_OPTIMUM:
+            said.append(
+                f"The sparse prior led the methods to different optima, {spread:.1f} nats apart. "
+                "To compare their speed on a single optimum, use --prior 1."
+            )
+        return said
+
+    def write(self, folder: Path) -> None:
+        write_tsv(folder / COMPARISON_TSV, {"method": list(self.fits)}, self.columns)
+        self._plot(folder / "comparison.png")
+
+    def _plot(self, path: Path) -> None:
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=(7, 4.5), layout="constrained")
+        axes = figure.subplots()
+        best = max(fit.bound for fit in self.fits.values())
+        for method, fit in self.fits.items():
+            seconds, bounds = np.array(fit.trace).T
+            axes.plot(seconds, np.maximum(best - bounds, 1e-4), label=method)
+        axes.set(xlabel="Seconds", ylabel="Nats below the best bound", yscale="log")
+        axes.set_title(f"Bound against time, α = {self.prior:g}")
+        axes.invert_yaxis()
+        axes.legend()
+        figure.savefig(path, dpi=130)

@@ -1,0 +1,1 @@
+"""Where each fragment can lie on the targets, and how well its bases fit there."""

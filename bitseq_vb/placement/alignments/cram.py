@@ -1,0 +1,112 @@
+"""Decoding CRAM against the user's FASTA, and nothing else.
+
+A CRAM stores only how reads differ from their reference. htslib wants that under the CRAM's own
+names, so it gets a temporary copy.
+"""
+
+import hashlib
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from bitseq_vb.errors import InputError
+from bitseq_vb.formats.bam.header import Header
+from bitseq_vb.formats.bases import NO_SEQUENCE
+from bitseq_vb.formats.bgzf import damaged
+from bitseq_vb.formats.fasta import Fasta
+from bitseq_vb.placement.alignments.htslib import PIECE, Read, converted_to_bam
+from bitseq_vb.targets.transcriptome import RIGHT_FASTA, Transcriptome, match_transcriptome
+
+MAGIC = b"CRAM"
+_FIRST_CONTAINER = 26
+"""Where the container that holds the header begins, with the size of its contents."""
+_CONTAINER_FIELDS = 1 << 10
+"""More bytes than a container's other fields need."""
+_END_OF_FILE_MARK = b"\xe0EOF"
+
+
+def is_cut(head: bytes, tail: bytes) -> bool:
+    """Whether these are the two ends of a version 3 CRAM that lacks its last container."""
+    return head.startswith(MAGIC + b"\3") and _END_OF_FILE_MARK not in tail
+
+
+@contextmanager
+def as_bam(
+    read: Read, source: str, fasta: Fasta, threads: int, temp_dir: Path | None
+) -> Iterator[Read]:
+    unread = [_read_past_header(read)]
+
+    def read_from_start(size: int) -> bytes:
+        return unread.pop() if unread else read(size)
+
+    with tempfile.TemporaryDirectory(prefix="bitseq-vb-", dir=temp_dir) as folder:
+        start, reference = Path(folder, "start.cram"), Path(folder, "reference.fa")
+        try:
+            start.write_bytes(unread[0])
+            header, checksums = _parse_header(start, source)
+            transcriptome = match_transcriptome(header.names, header.lengths, fasta, source)
+            _write_reference(transcriptome, checksums, reference, source)
+        except OSError as error:
+            cause = f"cannot write temporary data here ({error.strerror})"
+            remedy = "Free some space, or set --temp-dir"
+            raise InputError(Path(folder).parent, cause, remedy) from error
+        options = ["-T", str(reference), "--input-fmt-option", "decode_md=0"]
+        with converted_to_bam(read_from_start, source, threads, temp_dir, options) as converted:
+            yield converted
+
+
+def _read_past_header(read: Read) -> bytes:
+    data = bytearray(read(PIECE))
+    size = int.from_bytes(data[_FIRST_CONTAINER : _FIRST_CONTAINER + 4], "little", signed=True)
+    while len(data) < _FIRST_CONTAINER + _CONTAINER_FIELDS + size and (more := read(PIECE)):
+        data += more
+    return bytes(data)
+
+
+def _parse_header(path: Path, source: str) -> tuple[Header, dict[str, str]]:
+    """The header, and the MD5 of each transcript that has one."""
+    import pysam
+
+    verbosity = pysam.set_verbosity(0)
+    try:
+        with pysam.AlignmentFile(str(path), check_sq=False, ignore_truncation=True) as file:
+            header = Header(list(file.references), np.array(file.lengths, np.int64), False)
+            text = str(file.header)
+    except (OSError, ValueError) as error:
+        raise damaged(source, "the CRAM's header is truncated or corrupt") from error
+    finally:
+        pysam.set_verbosity(verbosity)
+    header.check(source)
+    return header, dict(re.findall(r"(?m)^@SQ(?=.*\tSN:([^\t\n]+))(?=.*\tM5:(\w+))", text))
+
+
+def _write_reference(
+    transcriptome: Transcriptome, checksums: dict[str, str], path: Path, source: str
+) -> None:
+    """Write a FASTA and its index.
+
+    The bases are checked here because htslib does not check them where reads of many transcripts
+    are stored together, and reads decoded against wrong bases would match those perfectly.
+    """
+    sequences = transcriptome.sequences
+    with path.open("wb") as fasta, Path(f"{path}.fai").open("wb") as index:
+        for number, name in enumerate(transcriptome.names):
+            if sequences.starts[number] == NO_SEQUENCE:
+                # Without a stand-in, htslib would follow the address in the header's UR field.
+                letters = b"N" * int(sequences.lengths[number])
+            else:
+                letters = sequences.letters(number)
+                checksum = hashlib.md5(letters, usedforsecurity=False).hexdigest()
+                if checksums.get(name, checksum).lower() != checksum:
+                    cause = f"{name} has other bases here than {source} was made with"
+                    raise InputError(transcriptome.fasta.path, cause, RIGHT_FASTA)
+            fasta.write(b">%b\n" % name.encode())
+            size = len(letters)
+            index.write(
+                b"%b\t%d\t%d\t%d\t%d\n" % (name.encode(), size, fasta.tell(), size, size + 1)
+            )
+            fasta.write(letters + b"\n")

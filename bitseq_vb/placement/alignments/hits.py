@@ -1,0 +1,246 @@
+"""From the records of one fragment to its hits: where each mate aligns, and at what cost."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bitseq_vb.arrays import Bytes, Ints, Item, Records
+from bitseq_vb.formats.bam.alternatives import NameIndex, parse_alternative
+from bitseq_vb.formats.bam.records import (
+    ABSENT,
+    QC_FAILED,
+    REVERSE,
+    SECONDARY,
+    SUPPLEMENTARY,
+    UNMAPPED,
+    Cigar,
+    Record,
+    cigar_of,
+    decode,
+    find_tag,
+    has_qualities,
+    integer_tag,
+    mate_of,
+    tag_key,
+)
+from bitseq_vb.formats.bases import NO_SEQUENCE
+from bitseq_vb.limits import LONGEST_READ, MOST_ALIGNMENTS_PER_FRAGMENT
+from bitseq_vb.placement.alignments.shared_names import are_different_reads
+from bitseq_vb.placement.placements import COST_UNIT
+from bitseq_vb.placement.scoring import (
+    ASSUMED_QUALITY,
+    MISMATCH_COSTS,
+    Extent,
+    Read,
+    measure,
+    score,
+)
+from bitseq_vb.runtime.bits import load_u8
+from bitseq_vb.runtime.jit import inlined, subroutine
+
+FINE, MALFORMED, OUTSIDE, WITHOUT_SEQUENCE, READ_TOO_LONG, TOO_MANY, UNKNOWN_ALTERNATIVE = range(7)
+
+HIT = np.dtype(
+    [
+        *((name, np.int32) for name in ("transcript", "start", "stop", "cost", "read_length")),
+        ("mate", np.uint8),
+        *((name, np.bool_) for name in ("reverse", "spliced", "cost_is_relative")),
+    ]
+)
+TARGET = np.dtype([("start", np.int64), ("length", np.int32), ("transcript", np.int32)])
+"""A header entry: where its bases are, and the transcript that its hits are counted to."""
+
+_XA, _NM, _AS = tag_key("XA"), tag_key("NM"), tag_key("AS")
+_TEXT, _SEMICOLON = b"Z;"
+_HIGHEST_COST = 1 << 29
+
+SHARED_NAME = 1 << 16
+"""A flag of our own, past SAM's: the records are of different reads."""
+
+
+class Targets(NamedTuple):
+    packed: Bytes
+    entries: Records
+    names: NameIndex
+
+
+class Found(NamedTuple):
+    hits: int
+    flags: int
+    """Those of all the records together."""
+    fault: int
+    culprit: int
+    """The header entry that the fault concerns."""
+
+
+class Alignment(NamedTuple):
+    transcript: int
+    position: int
+    reverse: bool
+    cigar: Cigar
+    edits: int
+    """Its NM, or ABSENT to use the record's tags."""
+
+
+@inlined
+def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: Bytes) -> Found:
+    """Fill `hits` from the records at `group`. `cigar` is scratch space.
+
+    Each mate has a donor: its fullest record, which lends bases and qualities to the others.
+    """
+    flags = 0
+    first_donor = second_donor = ABSENT
+    for at in group:
+        record = decode(data, at)
+        if record.tags_at > record.stop or record.transcript >= len(targets.entries):
+            return Found(0, 0, MALFORMED, 0)
+        flags |= record.flag
+        earlier = second_donor if mate_of(record) else first_donor
+        if not record.flag & (SECONDARY | SUPPLEMENTARY) and earlier != ABSENT:
+            flags |= SHARED_NAME * are_different_reads(data, at, earlier)
+        if mate_of(record):
+            second_donor = _fuller(data, second_donor, at)
+        else:
+            first_donor = _fuller(data, first_donor, at)
+    if flags & QC_FAILED:
+        return Found(0, flags, FINE, 0)
+
+    count = 0
+    for at in group:
+        record = decode(data, at)
+        # A supplementary record is another part of the read, not another place for it.
+        if record.flag & (UNMAPPED | SUPPLEMENTARY) or min(record.transcript, record.position) < 0:
+            continue
+        if record.operations == 0:
+            continue
+        donor = decode(data, second_donor if mate_of(record) else first_donor)
+        own = cigar_of(data, record)
+        reverse = record.flag & REVERSE != 0
+        alignment = Alignment(record.transcript, record.position, reverse, own, ABSENT)
+        listed, stop = _listed_alternatives(data, record)
+        while True:
+            if count == MOST_ALIGNMENTS_PER_FRAGMENT:
+                return Found(0, 0, TOO_MANY, 0)
+            fault = _fill_hit(hits[count], data, record, donor, alignment, targets)
+            if fault:
+                return Found(0, 0, fault, alignment.transcript)
+            count += 1
+            if listed >= stop:
+                break
+            other = parse_alternative(data, listed, stop, targets.names, cigar)
+            if other.transcript == ABSENT:
+                return Found(0, 0, UNKNOWN_ALTERNATIVE, 0)
+            parsed = Cigar(cigar, 0, other.operations)
+            alignment = Alignment(
+                other.transcript, other.position, other.reverse, parsed, other.edits
+            )
+            listed = other.stop
+    _rebase_relative_costs(hits[:count])
+    return Found(count, flags, FINE, 0)
+
+
+@inlined
+def _fuller(data: Bytes, donor: int, candidate: int) -> int:
+    """Of two records of one read, the one with more to lend to those that lack bases."""
+    if donor == ABSENT:
+        return candidate
+    return candidate if _fullness(data, candidate) > _fullness(data, donor) else donor
+
+
+@inlined
+def _fullness(data: Bytes, at: int) -> int:
+    record = decode(data, at)
+    return 2 * record.read_length + has_qualities(data, record)
+
+
+@inlined
+def _listed_alternatives(data: Bytes, record: Record) -> tuple[int, int]:
+    """Where the text of bwa's XA tag starts and stops."""
+    if not record.flag & SECONDARY:
+        at, stop = find_tag(data, record, _XA)
+        # Other programs have other uses for this tag. bowtie's is a number.
+        if at != ABSENT and load_u8(data, at) == _TEXT and load_u8(data, stop - 2) == _SEMICOLON:
+            return at + 1, stop - 1
+    return 0, 0
+
+
+@inlined
+def _fill_hit(
+    hit: Item, data: Bytes, record: Record, donor: Record, alignment: Alignment, targets: Targets
+) -> int:
+    target = targets.entries[alignment.transcript]
+    extent = measure(alignment.cigar)
+    is_own = alignment.edits == ABSENT
+    if not extent.valid or (is_own and record.read_length not in (0, extent.stored)):
+        return MALFORMED
+    if extent.whole > LONGEST_READ:
+        return READ_TOO_LONG
+    if target.start == NO_SEQUENCE:
+        return WITHOUT_SEQUENCE
+    if not 0 <= alignment.position < target.length:
+        return OUTSIDE
+
+    read = _bases_for(data, record, donor, alignment, extent)
+    start, limit = target.start + alignment.position, target.start + target.length
+    cost, stop = score(data, read, alignment.cigar, targets.packed, start, limit)
+    hit.cost_is_relative = False
+    if read.bases_at == ABSENT:
+        cost, hit.cost_is_relative = _cost_from_tags(
+            data, record, alignment.edits, extent.gaps, cost
+        )
+
+    hit.transcript, hit.start = target.transcript, alignment.position
+    hit.stop = max(stop - target.start, alignment.position + 1)
+    hit.cost = max(-_HIGHEST_COST, min(cost, _HIGHEST_COST))
+    hit.read_length, hit.spliced = extent.whole, extent.spliced
+    hit.mate, hit.reverse = mate_of(record), alignment.reverse
+    return FINE
+
+
+@inlined
+def _bases_for(
+    data: Bytes, record: Record, donor: Record, alignment: Alignment, extent: Extent
+) -> Read:
+    """A record's own bases if it has qualities too, or else the donor's if they fit the CIGAR."""
+    lender = record if alignment.edits == ABSENT and has_qualities(data, record) else donor
+    if lender.read_length not in (extent.whole, extent.stored):
+        lender = record
+    if lender.read_length == 0 or lender.read_length not in (extent.whole, extent.stored):
+        return Read(ABSENT, ABSENT, extent.whole, False, False)
+    return Read(
+        2 * lender.bases_at,
+        lender.qualities_at if has_qualities(data, lender) else ABSENT,
+        lender.read_length,
+        alignment.reverse != (lender.flag & REVERSE != 0),
+        lender.read_length != extent.whole,
+    )
+
+
+@subroutine
+def _cost_from_tags(
+    data: Bytes, record: Record, edits: int, gaps: int, cigar_cost: int
+) -> tuple[int, bool]:
+    """The cost of an alignment without bases, and whether it only ranks the read's hits."""
+    has_edits = edits != ABSENT
+    if not has_edits:
+        has_edits, edits = integer_tag(data, record, _NM)
+    if has_edits:
+        return cigar_cost + max(edits - gaps, 0) * MISMATCH_COSTS[ASSUMED_QUALITY], False
+    has_score, alignment_score = integer_tag(data, record, _AS)
+    # Aligners charge about five points for a mismatch, so a point is about a nat.
+    return (-alignment_score * COST_UNIT, True) if has_score else (cigar_cost, False)
+
+
+@inlined
+def _rebase_relative_costs(hits: Records) -> None:
+    """Alignment scores have no common zero, so take each mate's best as a perfect match."""
+    for mate in range(2):
+        lowest = _HIGHEST_COST + 1
+        for hit in hits:
+            if hit.cost_is_relative and hit.mate == mate:
+                lowest = min(lowest, hit.cost)
+        if lowest > _HIGHEST_COST:
+            continue
+        for hit in hits:
+            if hit.cost_is_relative and hit.mate == mate:
+                hit.cost = min(hit.cost - lowest, _HIGHEST_COST)

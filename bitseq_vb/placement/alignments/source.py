@@ -1,0 +1,138 @@
+"""Opening a file or pipe of any alignment format as a stream of BAM records."""
+
+import io
+import os
+import re
+import stat
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from bitseq_vb.arrays import Bytes
+from bitseq_vb.errors import InputError
+from bitseq_vb.formats import bgzf
+from bitseq_vb.formats.bam.header import ALIGN_FIRST, BAM_MAGIC, Header, split_header
+from bitseq_vb.formats.fasta import Fasta
+from bitseq_vb.formats.files import GZIP_MAGIC
+from bitseq_vb.placement.alignments import cram
+from bitseq_vb.placement.alignments.htslib import Read, converted_to_bam
+from bitseq_vb.runtime.workers import Workers
+
+STANDARD_INPUT = "-"
+_HEAD, _TAIL = 1 << 16, 64
+
+
+def file_size(source: str) -> int | None:
+    """None for a pipe, which can be read only once."""
+    status = _status(source)
+    return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+
+def check_sources(sources: Sequence[str]) -> None:
+    """Refuse what can be seen from the two ends of each file, before any is read through."""
+    if not sources:
+        raise ValueError("at least one alignment file is needed")
+    seen = set()
+    for source in sources:
+        status = _status(source)
+        if (status.st_dev, status.st_ino) in seen:
+            raise InputError(source, "this file is given twice", "Give each file once")
+        seen.add((status.st_dev, status.st_ino))
+        if (size := file_size(source)) is not None:
+            with _open(source) as file:
+                head = os.pread(file.fileno(), _HEAD, 0)
+                tail = os.pread(file.fileno(), _TAIL, max(size - _TAIL, 0))
+            _format_of(head, source)
+            _check_end(head, tail, source)
+
+
+@contextmanager
+def open_alignments(
+    source: str,
+    fasta: Fasta,
+    workers: Workers,
+    temp_dir: Path | None,
+    on_read: Callable[[int], object],
+) -> Iterator[tuple[Header, Iterator[Bytes]]]:
+    """Give the header and the chunks of records. `on_read` is told of the bytes consumed."""
+    with ExitStack() as stack:
+        stream = _Stream(stack.enter_context(_open(source)), source, on_read)
+        read: Read = stream.read
+        kind = _format_of(stream.head, source)
+        if kind == "CRAM":
+            read = stack.enter_context(cram.as_bam(read, source, fasta, workers.threads, temp_dir))
+        elif kind == "SAM":
+            read = stack.enter_context(converted_to_bam(read, source, workers.threads, temp_dir))
+        yield split_header(bgzf.inflate(read, source, workers), source)
+
+
+def _status(source: str) -> os.stat_result:
+    return os.fstat(0) if source == STANDARD_INPUT else Path(source).stat()
+
+
+def _open(source: str) -> io.FileIO:
+    file = io.FileIO(0, closefd=False) if source == STANDARD_INPUT else io.FileIO(source)
+    if file.seekable():  # Standard input may be a file that we have read before.
+        file.seek(0)
+    return file
+
+
+class _Stream:
+    """Bytes whose beginning can be looked at first, and whose end is checked."""
+
+    def __init__(self, file: io.FileIO, source: str, on_read: Callable[[int], object]) -> None:
+        self._file, self._source, self._on_read = file, source, on_read
+        self._tail = b""
+        self.head = self._unread = self._fill(_HEAD)
+
+    def read(self, size: int) -> bytes:
+        data, self._unread = self._unread or self._fill(size), b""
+        if not data:
+            _check_end(self.head, self._tail, self._source)
+        return data
+
+    def _fill(self, size: int) -> bytes:
+        pieces = []
+        while size and (piece := os.read(self._file.fileno(), size)):
+            pieces.append(piece)
+            size -= len(piece)
+        data = b"".join(pieces)
+        self._tail = (self._tail + data[-_TAIL:])[-_TAIL:]
+        self._on_read(len(data))
+        return data
+
+
+def _format_of(head: bytes, source: str) -> str:
+    """BAM, CRAM, or SAM for anything else that htslib can convert."""
+    if head.startswith(cram.MAGIC):
+        return "CRAM"
+    contents = _inflated(head, source) if head.startswith(GZIP_MAGIC) else head
+    if contents.startswith(BAM_MAGIC) and bgzf.is_bgzf(head):
+        return "BAM"
+    if contents.startswith(BAM_MAGIC) or re.match(rb"@(HD|SQ|RG|PG|CO)\t", contents):
+        return "SAM"
+    if not contents:
+        raise InputError(source, "the input is empty", "Check that the aligner ran")
+    if contents.startswith((b"@", b">")):
+        kind = "FASTQ" if contents.startswith(b"@") else "FASTA"
+        raise InputError(source, f"this is a {kind} file, not alignments", ALIGN_FIRST)
+    cause = "this is not SAM, BAM or CRAM, or it does not begin with its header"
+    raise InputError(source, cause, "Give alignments with their header, as from `samtools view -h`")
+
+
+def _inflated(head: bytes, source: str) -> bytes:
+    with suppress(zlib.error):
+        inflater = zlib.decompressobj(wbits=31)
+        contents = inflater.decompress(head, 1024)
+        if contents or inflater.eof:
+            return contents
+    raise bgzf.damaged(source, "the file is truncated or corrupt from its start")
+
+
+def _check_end(head: bytes, tail: bytes, source: str) -> None:
+    bgzf_is_cut = bgzf.is_bgzf(head) and not tail.endswith(bgzf.END_OF_FILE)
+    if bgzf_is_cut or cram.is_cut(head, tail):
+        raise bgzf.damaged(source, "the file is truncated: it has no end-of-file block")
+    if head.startswith(b"@") and not tail.endswith(b"\n"):
+        raise bgzf.damaged(source, "the file is truncated: its last line has no line end")

@@ -1,0 +1,116 @@
+"""From a fragment's hits to its placements.
+
+Mates are paired by transcript and position alone. Aligners disagree on the order of records and on
+what the mate fields of a secondary record mean, and the fragment length model can tell a likely
+pairing from an unlikely one.
+"""
+
+from bitseq_vb.arrays import Ints, Item, Records
+from bitseq_vb.placement.placements import (
+    INWARD,
+    LONE,
+    LONGEST_FRAGMENT,
+    MATCHING,
+    OUTWARD,
+)
+from bitseq_vb.runtime.jit import inlined
+
+PARTNERS = 8
+"""In a repeat, a hit is paired with this many of its mate's nearest hits."""
+
+_INDEX_BITS = 18
+_SHELL_GAPS = (44_842, 8_859, 1_750, 701, 301, 132, 57, 23, 10, 4, 1)
+
+
+@inlined
+def order_hits(hits: Records, order: Ints) -> int:
+    """Fill `order` with the hits' indices by transcript, mate and start, and count them.
+
+    Of several hits at one place, only the best is kept.
+    """
+    keys = order[: len(hits)]
+    for index, hit in enumerate(hits):
+        place = ((hit.transcript * 2 + hit.mate) << 21) + 2 * hit.start + hit.reverse
+        keys[index] = place << _INDEX_BITS | index
+    _sort(keys)
+
+    count, last_place = 0, -1
+    for key in keys:
+        place, index = key >> _INDEX_BITS, key & (1 << _INDEX_BITS) - 1
+        if place != last_place:
+            order[count] = index
+            count, last_place = count + 1, place
+        else:
+            kept, hit = hits[order[count - 1]], hits[index]
+            if hit.cost < kept.cost or (hit.cost == kept.cost and hit.stop < kept.stop):
+                order[count - 1] = index
+    return count
+
+
+@inlined
+def place(hits: Records, order: Ints, placements: Records) -> int:
+    """Fill `placements` and count them. There are none if the mates share no transcript."""
+    second_mates = 0
+    for index in order:
+        second_mates += hits[index].mate
+    if second_mates in (0, len(order)):
+        for number, index in enumerate(order):
+            _place_lone(hits[index], placements[number])
+        return len(order)
+
+    count = start = 0
+    while start < len(order):
+        transcript, middle, stop = hits[order[start]].transcript, start, start
+        while stop < len(order) and hits[order[stop]].transcript == transcript:
+            middle += hits[order[stop]].mate == 0
+            stop += 1
+        nearest = middle
+        for first in order[start:middle]:
+            while (
+                nearest + PARTNERS < stop
+                and hits[order[nearest + PARTNERS // 2]].start < hits[first].start
+            ):
+                nearest += 1
+            for second in order[nearest : min(nearest + PARTNERS, stop)]:
+                _place_pair(hits[first], hits[second], placements[count])
+                count += 1
+        start = stop
+    return count
+
+
+@inlined
+def _place_lone(hit: Item, placement: Item) -> None:
+    placement.transcript, placement.start, placement.cost = hit.transcript, hit.start, hit.cost
+    placement.length = min(hit.stop - hit.start, LONGEST_FRAGMENT)
+    placement.kind = 2 * LONE + (hit.reverse != (hit.mate == 1))
+    placement.reverse = hit.reverse
+
+
+@inlined
+def _place_pair(first: Item, second: Item, placement: Item) -> None:
+    forward, reverse = (second, first) if first.reverse else (first, second)
+    start, stop = min(first.start, second.start), max(first.stop, second.stop)
+    if first.reverse == second.reverse:
+        layout = MATCHING
+    elif forward.start < reverse.stop:
+        # Reads that run past a short insert's ends still face each other.
+        layout, start, stop = INWARD, forward.start, reverse.stop
+    else:
+        layout = OUTWARD
+    placement.transcript, placement.start = first.transcript, start
+    placement.cost = first.cost + second.cost
+    placement.length = min(stop - start, LONGEST_FRAGMENT)
+    placement.kind = 2 * layout + first.reverse
+    placement.reverse = False
+
+
+@inlined
+def _sort(keys: Ints) -> None:
+    """Shell sort: in place, and the same as insertion sort for the usual handful of hits."""
+    for gap in _SHELL_GAPS:
+        for index in range(gap, len(keys) if gap == 1 or 3 * gap < len(keys) else 0):
+            key, hole = keys[index], index
+            while hole >= gap and keys[hole - gap] > key:
+                keys[hole] = keys[hole - gap]
+                hole -= gap
+            keys[hole] = key

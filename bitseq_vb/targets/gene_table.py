@@ -1,0 +1,101 @@
+"""A table of transcripts and genes, whose columns are told apart by what they hold."""
+
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from bitseq_vb.errors import InputError
+from bitseq_vb.formats.annotation import Links
+from bitseq_vb.formats.delimited import Text, require_one_line, split, steadiest_separator
+from bitseq_vb.formats.names import without_version
+
+# Case matters: `na` and `nan` are genes of the fly.
+_NO_GENE = frozenset(("", "NA", "N/A", "n/a", "#N/A", "NaN", "NULL", "None", "none", "-", "."))
+# Titles without their punctuation, in lower case. An identifier is better than a symbol.
+_GENE_TITLES = (
+    re.compile(r"[a-z]*gene(stable)?ids?(version)?|entrez(id|gene)?"),
+    re.compile(r"[a-z]*(gene|genename|symbol)s?"),
+)
+_NUMBER = re.compile(r"[\d.,]+")
+_ROWS_ABOVE_BODY = 20
+
+
+@dataclass(frozen=True)
+class GeneTable:
+    rows: list[list[str]]
+    """Titles and header included: they match no transcript, and so do no harm."""
+    width: int
+
+    @classmethod
+    def read(cls, path: Path, text: Text) -> Self:
+        remedy = "Give a GTF, a GFF3, or a table with a transcript and its gene on each line"
+        if "".join(text.opening[:1]).startswith(">"):
+            raise InputError(path, "this is a FASTA, not a gene map", remedy)
+        separator = steadiest_separator(text.opening)
+        lines = map(str.expandtabs, text.lines) if separator == " " else text.lines
+        rows = []
+        for row in split(lines, separator):
+            require_one_line(path, row)
+            if len(row.cells) > 1:
+                rows.append([sys.intern(cell.strip()) for cell in row.cells])
+        if not rows:
+            raise InputError(path, "no line has two columns", remedy)
+        return cls(rows, max(map(len, rows[len(rows) // 2 :])))
+
+    def links_for(self, names: list[str]) -> tuple[Links, list[str]]:
+        """The links from the column that holds these transcripts, and any doubts."""
+        exact, stems = set(names), set(map(_stem, names))
+
+        def is_transcript(cell: str) -> bool:
+            # A name without its version may still end like one, as the worm's Y74C9A.3 does.
+            return _stem(cell) in stems or cell.casefold() in stems
+
+        columns = [self._column(index) for index in range(self.width)]
+        hits = [(sum(map(is_transcript, cells)), len(cells & exact)) for cells in map(set, columns)]
+        key = hits.index(max(hits))
+        body = next((row for row, cell in enumerate(columns[key]) if is_transcript(cell)), 0)
+        others = [
+            index for index in range(self.width) if index != key and any(columns[index][body:])
+        ]
+        gene, doubts = self._titled_gene(others, body), []
+        if gene is None:
+            # Row numbers, lengths and other spellings of the transcript are the last resort.
+            likely = [
+                index
+                for index in others
+                if hits[index][0] < hits[key][0] and not _are_numbers(columns[index][body:])
+            ]
+            gene = likely[0] if likely else (others or [key - 1])[-1]
+            if len(likely) > 1 or (not likely and len(others) > 1):
+                doubts.append(
+                    f"genes were taken from column {gene + 1} (such as {columns[gene][body]!r}). "
+                    "To choose a column, head it gene_id."
+                )
+        links = Links()
+        for transcript, cell in zip(columns[key], columns[gene], strict=True):
+            links.add(transcript, "" if cell in _NO_GENE else cell)
+        return links, doubts
+
+    def _column(self, index: int) -> list[str]:
+        return [row[index] if index < len(row) else "" for row in self.rows]
+
+    def _titled_gene(self, candidates: list[int], body: int) -> int | None:
+        """The column that a header, somewhere above row `body`, says is the gene's."""
+        for row in reversed(self.rows[: min(body, _ROWS_ABOVE_BODY)]):
+            # R gives its row names no title.
+            titles = [""] * (len(row) == self.width - 1) + row
+            for pattern in _GENE_TITLES if len(titles) == self.width else ():
+                for index in candidates:
+                    if pattern.fullmatch(re.sub(r"[\W_]", "", titles[index].lower())):
+                        return index
+        return None
+
+
+def _stem(name: str) -> str:
+    return without_version(name).casefold()
+
+
+def _are_numbers(cells: list[str]) -> bool:
+    return all(cell in _NO_GENE or _NUMBER.fullmatch(cell) for cell in cells)

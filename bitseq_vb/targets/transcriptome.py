@@ -1,0 +1,85 @@
+"""The transcripts of an alignment header, with their sequences from the FASTA."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bitseq_vb.arrays import Ints
+from bitseq_vb.errors import InputError
+from bitseq_vb.formats.bases import NO_SEQUENCE, Sequences, first_bases, load_bases
+from bitseq_vb.formats.fasta import Fasta
+from bitseq_vb.formats.names import UNMATCHED, match_names, repeated
+from bitseq_vb.runtime.bits import mix
+from bitseq_vb.runtime.jit import kernel
+
+RIGHT_FASTA = (
+    "Give the FASTA that the reads were aligned to; for STAR, make it from the same genome and "
+    "GTF with `gffread -w transcripts.fa -g genome.fa annotation.gtf`"
+)
+
+
+@dataclass(frozen=True)
+class Transcriptome:
+    """All in the order of the header."""
+
+    fasta: Fasta
+    names: list[str]
+    titles: list[str]
+    sequences: Sequences
+    first_twin: Ints
+    """The first transcript with the same sequence, which stands for them all in placements."""
+
+    def shared_fraction(self) -> float:
+        """Roughly how much sequence is in more than one transcript, from sampled 30-mers."""
+        samples = np.empty((1 << 20, 2), np.int64)
+        samples = samples[: _sample_30mers(self.sequences, samples)]
+        _, owners = np.unique(np.unique(samples, axis=0)[:, 0], return_counts=True)
+        return float(owners[owners > 1].sum() / max(1, owners.sum()))
+
+
+def match_transcriptome(
+    names: list[str], lengths: Ints, fasta: Fasta, source: str
+) -> Transcriptome:
+    """Find the sequence of each header entry of `source`. One without is refused only if used."""
+    matches = match_names(names, fasta.names)
+    found = matches != UNMATCHED
+    if not found.any():
+        cause = (
+            f"none of its names (such as {fasta.names[0]!r}) match those in the header of {source} "
+            f"(such as {names[0]!r}), which must be aligned to transcripts and not to a genome"
+        )
+        raise InputError(fasta.path, cause, RIGHT_FASTA)
+    if twice := repeated(fasta.names):
+        cause = f"{len(twice):,} names are repeated, such as {twice[0]!r}"
+        raise InputError(fasta.path, cause, "Give each transcript a name of its own")
+    wrong = np.flatnonzero(found & (fasta.sequences.lengths[matches] != lengths))
+    if len(wrong):
+        cause = (
+            f"{len(wrong):,} transcripts differ in length from the header of {source}: "
+            f"{names[wrong[0]]} has {fasta.sequences.lengths[matches[wrong[0]]]} bases here and "
+            f"{lengths[wrong[0]]} there"
+        )
+        raise InputError(fasta.path, cause, RIGHT_FASTA)
+
+    starts = np.where(found, fasta.sequences.starts[matches], NO_SEQUENCE)
+    digests = np.where(found, fasta.digests[matches], np.arange(len(names)))
+    _, first, group = np.unique(digests, return_index=True, return_inverse=True)
+    titles = [fasta.titles[match] if match != UNMATCHED else "" for match in matches.tolist()]
+    sequences = Sequences(fasta.sequences.packed, starts, lengths)
+    return Transcriptome(fasta, names, titles, sequences, first[group])
+
+
+@kernel
+def _sample_30mers(sequences: Sequences, samples: Ints) -> int:
+    """Fill `samples` with (hash, transcript) for one 30-mer in 16, chosen by its bases."""
+    count = 0
+    for transcript, start in enumerate(sequences.starts):
+        if start == NO_SEQUENCE or count == len(samples):
+            continue
+        for at in range(start, start + sequences.lengths[transcript] - 29):
+            digest = mix(0, first_bases(load_bases(sequences.packed, at), 15))
+            digest = mix(digest, first_bases(load_bases(sequences.packed, at + 15), 15))
+            if digest & 15 == 0 and count < len(samples):
+                samples[count, 0], samples[count, 1] = digest, transcript
+                count += 1
+    return count

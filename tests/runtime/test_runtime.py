@@ -1,0 +1,50 @@
+import threading
+
+import numpy as np
+import pytest
+
+from bitseq_vb.formats.tsv import Column, as_text, write_tsv
+from bitseq_vb.runtime.workers import Workers, default_threads
+
+
+@pytest.mark.parametrize("threads", [1, 2, 4])
+def test_workers_keep_order_read_little_ahead_and_use_no_more_threads(threads):
+    taken, used = [], set()
+
+    def work(item):
+        used.add(threading.get_ident())
+        return -item
+
+    with Workers(threads) as workers:
+        for number, result in enumerate(
+            workers.map(work, (taken.append(n) or n for n in range(300)))
+        ):
+            assert result == -number
+            assert len(taken) <= number + 2 * threads
+    assert len(taken) == 300
+    assert len(used) <= threads
+
+
+def test_a_workers_exception_reaches_the_caller():
+    with Workers(2) as workers, pytest.raises(ZeroDivisionError):
+        workers.run(lambda item: 1 / item, [3, 2, 1, 0, -1])
+
+
+def test_the_default_threads_respect_the_scheduler(monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    assert default_threads() == 1
+
+
+def test_numbers_are_written_as_python_writes_them(tmp_path):
+    random = np.random.default_rng(0)
+    values = np.append(random.normal(size=500) * 10.0 ** random.integers(-2, 8, 500), [0, 1, 10])
+    values = values[(values >= 0) | (values < -0.5)]
+    names = [f"é{number}" for number in range(len(values))]
+    write_tsv(tmp_path / "t", {"name": names}, {"a": Column(values), "b": Column(values, 3)})
+    lines = [f"{name}\t{value:.0f}\t{value:.3f}" for name, value in zip(names, values, strict=True)]
+    assert (tmp_path / "t").read_text().splitlines() == ["name\ta\tb", *lines]
+
+
+def test_names_stay_text_in_a_spreadsheet():
+    names = ["HLA-A", "=1+1", "@x", 'a"b', "a\tb"]
+    assert as_text(names) == ["HLA-A", "'=1+1", "'@x", '"a""b"', "a b"]
