@@ -42,7 +42,7 @@ def describe_library(sample: Sample, library: Library, reading: Reading) -> dict
         "detected": reading.library == "A",
         "sense_share": round(kind.sense_share, 4),
         "pairs": kind.pairs,
-        "single_reads": kind.lone_reads,
+        "single_reads": kind.single_reads,
         "orphans": int(sample.tally["orphans"]),
         "long_reads": has_long_reads(sample, kind),
         "length_correction": library.length_correction,
@@ -86,7 +86,9 @@ def _describe_bias(bias: Bias) -> dict[str, Any]:
         "from_3_end": weights(position(FROM_3)),
         "length_class_edges": list(LENGTH_CLASS_EDGES),
         "along_transcript": weights(position(RELATIVE).reshape(-1, RELATIVE_BINS)),
-        "tilt_sd": round(float(bias.tilts[bias.tilts != 0].std()), 3) if bias.tilts.any() else 0.0,
+        "tilt_sd": round(float(bias.slopes[bias.slopes != 0].std()), 3)
+        if bias.slopes.any()
+        else 0.0,
         "gc_fractions": ((np.arange(GC_BINS) + 0.5) / GC_BINS).round(3).tolist(),
         "gc": weights(table(GC)),
         "base_offsets": list(range(-6, 12)),

@@ -33,8 +33,8 @@ _FEWEST_PAIRS = 20
 
 
 def has_long_reads(sample: Sample, kind: LibraryType) -> bool:
-    lone_reads = kind.lone_reads + kind.wrong_strand
-    return not kind.paired and bool(sample.tally["lone_bases"] >= LONG_READ * lone_reads)
+    single_reads = kind.single_reads + kind.wrong_strand
+    return not kind.paired and bool(sample.tally["single_bases"] >= LONG_READ * single_reads)
 
 
 def shows_lengths(kind: LibraryType) -> bool:

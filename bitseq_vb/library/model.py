@@ -14,7 +14,7 @@ from bitseq_vb.library.bias.peaks import peak_weights
 from bitseq_vb.library.lengths import FragmentLengths
 from bitseq_vb.library.long_reads import EndGaps
 from bitseq_vb.library.strand import LibraryType
-from bitseq_vb.placement.placements import COST_UNIT, LONE
+from bitseq_vb.placement.placements import COST_UNIT, SINGLE
 from bitseq_vb.runtime.jit import kernel
 from bitseq_vb.runtime.workers import Workers
 
@@ -28,7 +28,7 @@ class _Logs(NamedTuple):
     of_length: Floats
     """log f(l), for a pair."""
     of_room: Floats
-    """log F(l), for a lone read with l bases between its start and the transcript's end."""
+    """log F(l), for a single read with l bases between its start and the transcript's end."""
 
 
 @dataclass(frozen=True)
@@ -76,14 +76,14 @@ class Library:
         if not self.has_bias:
             return self.lengths.effective_lengths(self.sequences.lengths)
         weights = normalisers / self.positions
-        # A tilt says where a transcript's fragments lie. It is too noisy to say how many were lost.
-        tilted, level = (
-            np.flatnonzero(self.bias.tilts),
-            self.bias._replace(tilts=0 * self.bias.tilts),
+        # A slope shows where fragments lie, but is too noisy to show how many were lost.
+        sloped, level = (
+            np.flatnonzero(self.bias.slopes),
+            self.bias._replace(slopes=0 * self.bias.slopes),
         )
         quantiles = np.full(len(weights), LENGTH_QUANTILES)
-        weights[tilted] = mean_weights(
-            level, self.lengths, self.sequences, tilted, quantiles, workers
+        weights[sloped] = mean_weights(
+            level, self.lengths, self.sequences, sloped, quantiles, workers
         )
         weights /= self._peaks
         return self.lengths.effective_lengths(self.sequences.lengths, weights / np.median(weights))
@@ -118,7 +118,7 @@ def _weigh(
             result[index] = -np.inf
             continue
         log_weight = -placement.cost / COST_UNIT
-        if placement.kind >> 1 == LONE:
+        if placement.kind >> 1 == SINGLE:
             room = sequences.lengths[placement.transcript] - placement.start
             if placement.reverse:
                 room = placement.start + placement.length

@@ -7,7 +7,7 @@ import numpy as np
 
 from bitseq_vb.arrays import Ints
 from bitseq_vb.errors import InputError
-from bitseq_vb.placement.placements import ANTISENSE, KINDS, LONE, SENSE
+from bitseq_vb.placement.placements import ANTISENSE, KINDS, SENSE, SINGLE
 
 STRANDED_SHARE = 0.8
 """A library is stranded if this share of fragments, or more, lie one way."""
@@ -25,7 +25,7 @@ class LibraryType:
     sense_share: float
     """Of the fragments that lie only one way, those with read 1 on the transcript's strand."""
     pairs: int
-    lone_reads: int
+    single_reads: int
     discordant: int
     wrong_strand: int
 
@@ -35,7 +35,7 @@ class LibraryType:
 
     @property
     def warnings(self) -> list[str]:
-        lost = self.wrong_strand / (self.pairs + self.lone_reads + self.wrong_strand)
+        lost = self.wrong_strand / (self.pairs + self.single_reads + self.wrong_strand)
         if lost > 0.1:
             return [
                 f"{lost:.0%} of fragments are on the wrong strand for {self.code}, and left out."
@@ -50,18 +50,20 @@ def choose_library_type(declared: str, by_kinds: Ints, source: str) -> LibraryTy
         return int(by_kinds[np.arange(1 << KINDS) & kinds != 0].sum())
 
     def resolve(layout: int, strand: str) -> LibraryType:
-        kinds = _kinds((layout, LONE), strand)
-        pairs, lone_reads = having(_kinds((layout,), strand)), having(_kinds((LONE,), strand))
-        paired = pairs > lone_reads / 4
-        code = (_LAYOUT_CODES[layout] if having(_kinds(range(LONE), "U")) else "") + strand
-        laid_out = having(_kinds((layout, LONE), "U"))
+        kinds = _kinds((layout, SINGLE), strand)
+        pairs, single_reads = having(_kinds((layout,), strand)), having(_kinds((SINGLE,), strand))
+        paired = pairs > single_reads / 4
+        code = (_LAYOUT_CODES[layout] if having(_kinds(range(SINGLE), "U")) else "") + strand
+        laid_out = having(_kinds((layout, SINGLE), "U"))
         discordant, wrong_strand = total - laid_out, laid_out - having(kinds)
-        return LibraryType(code, paired, kinds, share, pairs, lone_reads, discordant, wrong_strand)
+        return LibraryType(
+            code, paired, kinds, share, pairs, single_reads, discordant, wrong_strand
+        )
 
     total = int(by_kinds.sum())
-    layout = max(range(LONE), key=lambda layout: having(_kinds((layout,), "U")))
-    either = having(_kinds((layout, LONE), "U"))
-    sense, antisense = (either - having(_kinds((layout, LONE), other)) for other in ("SR", "SF"))
+    layout = max(range(SINGLE), key=lambda layout: having(_kinds((layout,), "U")))
+    either = having(_kinds((layout, SINGLE), "U"))
+    sense, antisense = (either - having(_kinds((layout, SINGLE), other)) for other in ("SR", "SF"))
     share = sense / (sense + antisense) if sense + antisense else 0.5
     beyond_chance = abs(sense - antisense) > 4 * math.sqrt(sense + antisense)
     is_stranded = beyond_chance and max(share, 1 - share) >= STRANDED_SHARE

@@ -6,7 +6,7 @@ import numpy as np
 
 from bitseq_vb.arrays import Floats, Ints, Records, balanced_ranges, edges_of
 from bitseq_vb.library.model import Library
-from bitseq_vb.placement.placements import COST_UNIT, LONE, LONGEST_FRAGMENT, Placed, Spool
+from bitseq_vb.placement.placements import COST_UNIT, LONGEST_FRAGMENT, SINGLE, Placed, Spool
 from bitseq_vb.runtime.bits import mix
 from bitseq_vb.runtime.jit import kernel
 from bitseq_vb.runtime.ragged import take_rows
@@ -140,7 +140,7 @@ def _share_out(part: _Part, rates: Floats, counts: Floats) -> None:
 def _count_lengths(part: _Part, shortest: bool, observed: Floats) -> None:
     for fragment in range(len(part.edges) - 1):
         start, stop = part.edges[fragment], part.edges[fragment + 1]
-        if part.placements[start].kind >> 1 == LONE:
+        if part.placements[start].kind >> 1 == SINGLE:
             continue
         least = LONGEST_FRAGMENT
         for index in range(start, stop):

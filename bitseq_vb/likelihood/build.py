@@ -66,8 +66,8 @@ def build_likelihoods(
 
 def tabulate(sample: Sample, library: Library, workers: Workers) -> LikelihoodTable:
     merger = RowMerger(BIN_WIDTH)
-    first_twin = sample.transcriptome.first_twin
-    used = np.zeros(len(first_twin), np.bool_)
+    representative = sample.transcriptome.representative
+    used = np.zeros(len(representative), np.bool_)
 
     def add(placed: Placed) -> None:
         transcripts = placed.placements["transcript"].copy()
@@ -83,19 +83,21 @@ def tabulate(sample: Sample, library: Library, workers: Workers) -> LikelihoodTa
     has_bases = (library.sequences.starts != NO_SEQUENCE) & (library.sequences.lengths > 0)
     # The lengths of transcripts that no fragment lists cannot move any count.
     normalisers = library.normalisers(np.where(used, LENGTH_QUANTILES, 2 * has_bases), workers)
-    return _with_twins(merger.finish(np.log(normalisers[first_twin])), first_twin)
+    return _with_duplicates(merger.finish(np.log(normalisers[representative])), representative)
 
 
-def _with_twins(table: LikelihoodTable, first_twin: Ints) -> LikelihoodTable:
+def _with_duplicates(table: LikelihoodTable, representative: Ints) -> LikelihoodTable:
     """Give every entry to all the transcripts of that sequence, whichever the aligner reported."""
-    twin_counts = np.bincount(first_twin, minlength=len(first_twin))
-    if twin_counts.max() == 1:
+    duplicate_counts = np.bincount(representative, minlength=len(representative))
+    if duplicate_counts.max() == 1:
         return table
-    twins = np.argsort(first_twin, kind="stable").astype(np.int32)
-    copies = twin_counts[table.transcripts]
+    duplicates = np.argsort(representative, kind="stable").astype(np.int32)
+    copies = duplicate_counts[table.transcripts]
     return replace(
         table,
         row_edges=edges_of(copies)[table.row_edges],
-        transcripts=take_rows(twins, edges_of(twin_counts), table.transcripts.astype(np.int64)),
+        transcripts=take_rows(
+            duplicates, edges_of(duplicate_counts), table.transcripts.astype(np.int64)
+        ),
         log_weights=np.repeat(table.log_weights, copies),
     )

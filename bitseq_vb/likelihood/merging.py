@@ -11,15 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from bitseq_vb.arrays import Floats, Ints, edges_of
-from bitseq_vb.likelihood.row_store import DEPTH_UNIT, NOISE, Rows, RowStore
+from bitseq_vb.likelihood.row_store import DROP_UNIT, NOISE, Rows, RowStore
 from bitseq_vb.likelihood.table import LikelihoodTable
 from bitseq_vb.runtime.bits import mix, widen
 from bitseq_vb.runtime.jit import inlined, kernel
 from bitseq_vb.runtime.ragged import take_rows
 
-DEEPEST_ENTRY = 30.0
+LARGEST_DROP = 30.0
 """Entries this many nats below a fragment's best are dropped: no abundance could make up for it."""
-DEEPEST_NOISE = 45.0
+LARGEST_NOISE_DROP = 45.0
 """More, as the transcripts' weights are yet to be divided by their lengths."""
 
 _SHARDS = 16
@@ -71,7 +71,7 @@ class RowMerger:
             log_noise[order],
             counts[order],
             log_normalisers,
-            sum(self._scales) / DEPTH_UNIT,
+            sum(self._scales) / DROP_UNIT,
         )
 
 
@@ -96,24 +96,24 @@ def _bin(fragments: Fragments, bin_width: float, rows: Rows) -> tuple[int, int]:
         top, key = max(best, fragments.log_noise[fragment]), 0
         for index in range(start, stop + 1):
             if index < stop:
-                transcript, depth = widen(transcripts[index]), top - log_weights[index]
-                kept = depth < DEEPEST_ENTRY
+                transcript, drop = widen(transcripts[index]), top - log_weights[index]
+                kept = drop < LARGEST_DROP
             else:
-                transcript, depth = NOISE, top - fragments.log_noise[fragment]
-                kept = depth < DEEPEST_NOISE
+                transcript, drop = NOISE, top - fragments.log_noise[fragment]
+                kept = drop < LARGEST_NOISE_DROP
             if kept:
-                rows.transcripts[entries], rows.depths[entries] = (
+                rows.transcripts[entries], rows.drops[entries] = (
                     transcript,
-                    int(depth * DEPTH_UNIT + 0.5),
+                    int(drop * DROP_UNIT + 0.5),
                 )
-                key = mix(key, transcript << 32 | _bin_of(depth, bin_width))
+                key = mix(key, transcript << 32 | _bin_of(drop, bin_width))
                 entries += 1
         rows.keys[count], rows.edges[count + 1] = key, entries
-        count, scale = count + 1, scale + round(top * DEPTH_UNIT)
+        count, scale = count + 1, scale + round(top * DROP_UNIT)
     return count, scale
 
 
 @inlined
-def _bin_of(depth: float, width: float) -> int:
-    """A bin at depth d is √(1 + 4d) times as wide as the first."""
-    return int((np.sqrt(1 + 4 * depth) - 1) / (2 * width) + 0.5)
+def _bin_of(drop: float, width: float) -> int:
+    """A bin at drop d is √(1 + 4d) times as wide as the first."""
+    return int((np.sqrt(1 + 4 * drop) - 1) / (2 * width) + 0.5)

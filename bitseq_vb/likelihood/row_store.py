@@ -9,19 +9,19 @@ from bitseq_vb.arrays import Ints
 from bitseq_vb.runtime.bits import prefetch
 from bitseq_vb.runtime.jit import kernel
 
-DEPTH_UNIT = 1 << 20
-"""Depths are whole numbers of this fraction of a nat."""
+DROP_UNIT = 1 << 20
+"""Drops in log likelihood are whole numbers of this fraction of a nat."""
 NOISE = -1
 
 
 class Rows(NamedTuple):
-    """A ragged array of (transcript, depth below the row's best entry), with noise last."""
+    """A ragged array of (transcript, drop below the row's best entry), with noise last."""
 
     keys: Ints
     counts: Ints
     edges: Ints
     transcripts: Ints
-    depths: Ints
+    drops: Ints
 
     @classmethod
     def empty(cls, rows: int, entries: int) -> "Rows":
@@ -67,7 +67,7 @@ class RowStore:
         rows, count = self._rows, self._count
         counts, edges = rows.counts[:count].copy(), rows.edges[: count + 1]
         transcripts, sizes = rows.transcripts[: edges[-1]], np.diff(edges)
-        log_weights = (rows.depths[: edges[-1]] / np.repeat(counts * -DEPTH_UNIT, sizes)).astype(
+        log_weights = (rows.drops[: edges[-1]] / np.repeat(counts * -DROP_UNIT, sizes)).astype(
             np.float32
         )
         has_noise = transcripts[edges[1:] - 1] == NOISE
@@ -93,18 +93,18 @@ def _insert(rows: Rows, chosen: Ints, slots: Ints, kept: Rows, count: int) -> tu
             if kept.keys[match] == key and kept.edges[match + 1] - kept.edges[match] == size:
                 kept.counts[match] += 1
                 for entry in range(size):
-                    kept.depths[kept.edges[match] + entry] += rows.depths[start + entry]
+                    kept.drops[kept.edges[match] + entry] += rows.drops[start + entry]
                 break
             slot = slot + 1 & mask
         else:
             first = kept.edges[count]
-            if count == len(kept.keys) or first + size > len(kept.depths):
+            if count == len(kept.keys) or first + size > len(kept.drops):
                 return done, count
             slots[slot], kept.keys[count], kept.counts[count] = count, key, 1
             kept.edges[count + 1] = first + size
             for entry in range(size):
                 kept.transcripts[first + entry] = rows.transcripts[start + entry]
-                kept.depths[first + entry] = rows.depths[start + entry]
+                kept.drops[first + entry] = rows.drops[start + entry]
             count += 1
     return len(chosen), count
 

@@ -8,10 +8,10 @@ pairing from an unlikely one.
 from bitseq_vb.arrays import Ints, Item, Records
 from bitseq_vb.placement.placements import (
     INWARD,
-    LONE,
     LONGEST_FRAGMENT,
     MATCHING,
     OUTWARD,
+    SINGLE,
 )
 from bitseq_vb.runtime.jit import inlined
 
@@ -55,7 +55,7 @@ def place(hits: Records, order: Ints, placements: Records) -> int:
         second_mates += hits[index].mate
     if second_mates in (0, len(order)):
         for number, index in enumerate(order):
-            _place_lone(hits[index], placements[number])
+            _place_single(hits[index], placements[number])
         return len(order)
 
     count = start = 0
@@ -79,10 +79,10 @@ def place(hits: Records, order: Ints, placements: Records) -> int:
 
 
 @inlined
-def _place_lone(hit: Item, placement: Item) -> None:
+def _place_single(hit: Item, placement: Item) -> None:
     placement.transcript, placement.start, placement.cost = hit.transcript, hit.start, hit.cost
     placement.length = min(hit.stop - hit.start, LONGEST_FRAGMENT)
-    placement.kind = 2 * LONE + (hit.reverse != (hit.mate == 1))
+    placement.kind = 2 * SINGLE + (hit.reverse != (hit.mate == 1))
     placement.reverse = hit.reverse
 
 

@@ -18,7 +18,7 @@ LONGEST_FRAGMENT = 65_535
 """Longer placements are recorded as this long."""
 
 # A placement's kind is 2 * layout + strand.
-INWARD, OUTWARD, MATCHING, LONE = LAYOUTS = range(4)
+INWARD, OUTWARD, MATCHING, SINGLE = LAYOUTS = range(4)
 SENSE, ANTISENSE = range(2)
 """The strand of read 1, or the one that it would have had."""
 KINDS = 2 * len(LAYOUTS)
@@ -30,7 +30,7 @@ PLACEMENT = np.dtype(
         ("cost", np.int32),
         ("length", np.uint16),
         ("kind", np.uint8),
-        ("reverse", np.bool_),  # For a lone read: it lies at its fragment's right end.
+        ("reverse", np.bool_),  # For a single read: it lies at its fragment's right end.
     ]
 )
 FRAGMENT = np.dtype([("name", np.int64), ("placements", np.int32), ("noise_cost", np.int32)])

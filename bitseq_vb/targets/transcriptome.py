@@ -26,7 +26,7 @@ class Transcriptome:
     names: list[str]
     titles: list[str]
     sequences: Sequences
-    first_twin: Ints
+    representative: Ints
     """The first transcript with the same sequence, which stands for them all in placements."""
 
     def shared_fraction(self) -> float:

@@ -14,7 +14,7 @@ from bitseq_vb.library.bias.normalisers import mean_weights
 from bitseq_vb.library.lengths import FragmentLengths
 from bitseq_vb.library.model import Library
 from bitseq_vb.library.strand import LibraryType
-from bitseq_vb.placement.placements import INWARD, LONE, PLACEMENT
+from bitseq_vb.placement.placements import INWARD, PLACEMENT, SINGLE
 from bitseq_vb.runtime.workers import SERIAL
 
 LENGTHS = FragmentLengths.normal(120, 25)
@@ -43,7 +43,7 @@ def plain_end(bias, text, end, edge):
     along = int(19.99 * edge / len(text))
     total += weight(cells.RELATIVE, 20 * length_class + along)
     if end == 0 or not bias.paired:
-        total += bias.tilts[TEXTS.index(text)] * (along / 20 - 0.5)
+        total += bias.slopes[TEXTS.index(text)] * (along / 20 - 0.5)
     for window, offset in enumerate([(-6, 0, 6), (0, -6, -12)][end]):
         word = text[edge + offset : edge + offset + 6] if edge + offset >= 0 else ""
         code = int(word.translate(str.maketrans("ACGT", "0123")), 4) if len(word) == 6 else 4096
@@ -75,7 +75,7 @@ def test_placement_weights_equal_the_plain_product(sequences, paired):
         text = TEXTS[transcript]
         size = int(random.integers(1, min(len(text), 200) + 1))
         start = int(random.integers(0, len(text) - size + 1))
-        rows.append((transcript, start, 512, size, 2 * (INWARD if paired else LONE), reverse))
+        rows.append((transcript, start, 512, size, 2 * (INWARD if paired else SINGLE), reverse))
         if paired:
             expected.append(
                 plain_pair(bias, text, start, size) + np.log(LENGTHS.probabilities[size])

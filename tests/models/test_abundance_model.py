@@ -21,7 +21,7 @@ NONE = -np.inf
 
 
 def model_of(table, prior, noise_position=0.0):
-    components = split_components(table, merge_twins=False, whole=True)
+    components = split_components(table, merge_duplicates=False, whole=True)
     return AbundanceModel(components, prior, noise_position, SERIAL)
 
 

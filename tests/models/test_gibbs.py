@@ -85,13 +85,13 @@ def test_identical_transcripts_share_as_the_prior_says(shared, prior):
 
 
 @pytest.mark.parametrize("prior", [1e-12, 0.1])
-@pytest.mark.parametrize("twins", [2, 5])
-def test_under_a_sparse_prior_any_twin_may_have_all_or_nothing(twins, prior):
-    samples = infer(likelihoods_of([[1] * twins], [5000]), samples=400, prior=prior).samples
-    _, low, high = samples.spread(np.arange(twins))
+@pytest.mark.parametrize("duplicates", [2, 5])
+def test_under_a_sparse_prior_any_duplicate_may_have_all_or_nothing(duplicates, prior):
+    samples = infer(likelihoods_of([[1] * duplicates], [5000]), samples=400, prior=prior).samples
+    _, low, high = samples.spread(np.arange(duplicates))
     assert low.max() == 0
     assert high.min() > 4700
-    assert samples.draws.mean(axis=0) == pytest.approx(5000 / twins, abs=400)
+    assert samples.draws.mean(axis=0) == pytest.approx(5000 / duplicates, abs=400)
 
 
 def test_near_identical_isoforms_mix_with_thousands_of_shared_fragments():

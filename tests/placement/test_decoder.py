@@ -15,7 +15,7 @@ from support import tool, write_bam, write_fasta
 
 from bitseq_vb.formats.fasta import read_fasta
 from bitseq_vb.placement.alignments import reader
-from bitseq_vb.placement.placements import COST_UNIT, LONE, Spool
+from bitseq_vb.placement.placements import COST_UNIT, SINGLE, Spool
 from bitseq_vb.progress import SILENT
 from bitseq_vb.runtime.workers import SERIAL
 
@@ -86,7 +86,7 @@ def test_the_kernels_score_as_the_plain_scorer_does(tmp_path, monkeypatch, seed)
             expected_fragments.append((len(hits), primary.infer_read_length() * RANDOM_BASE))
             for hit in hits:
                 (cost, stop), start = plain_score(hit, primary), hit.reference_start
-                kind = 2 * LONE + hit.is_reverse
+                kind = 2 * SINGLE + hit.is_reverse
                 expected_placements.append((hit.reference_id, start, stop - start, kind, cost))
     assert fragments[["placements", "noise_cost"]].tolist() == expected_fragments
     fields = ["transcript", "start", "length", "kind", "cost"]

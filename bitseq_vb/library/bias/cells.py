@@ -10,7 +10,7 @@ import numpy as np
 
 from bitseq_vb.arrays import Bytes, Floats, Ints, Item, edges_of
 from bitseq_vb.formats.bases import BASES_PER_WORD, Sequences, first_bases, load_bases
-from bitseq_vb.placement.placements import LONE
+from bitseq_vb.placement.placements import SINGLE
 from bitseq_vb.runtime.bits import count_ones, prefetch, widen
 from bitseq_vb.runtime.jit import inlined
 
@@ -53,7 +53,7 @@ class Bias(NamedTuple):
     """Stands for the length of a fragment of which only one end is seen."""
     forward_share: float
     """The share of single reads that show the left end."""
-    tilts: Floats
+    slopes: Floats
     """Each transcript's own rise in log weight from its 5' end to its 3' end."""
 
 
@@ -65,7 +65,7 @@ def find_cells(placement: Item, sequences: Sequences, bias: Bias, cells: Ints) -
     """Fill `cells` with one for each table."""
     origin, length = sequences.starts[placement.transcript], sequences.lengths[placement.transcript]
     start, stop = widen(placement.start), placement.start + widen(placement.length)
-    if placement.kind >> 1 == LONE or not bias.paired:
+    if placement.kind >> 1 == SINGLE or not bias.paired:
         if placement.reverse:
             start = max(stop - bias.usual_length, 0)
         else:
@@ -96,12 +96,12 @@ def log_weight_of(placement: Item, sequences: Sequences, bias: Bias, cells: Ints
     for cell in cells:
         total += bias.log_weights[cell]
     table = RELATIVE + TABLES_PER_END * (cells[RELATIVE] == UNUSED)  # The left end's, if it shows.
-    return total + log_tilt(bias.tilts[placement.transcript], cells[table] - TABLE_EDGES[table])
+    return total + log_slope(bias.slopes[placement.transcript], cells[table] - TABLE_EDGES[table])
 
 
 @inlined
-def log_tilt(tilt: float, relative: int) -> float:
-    return tilt * (relative % RELATIVE_BINS / RELATIVE_BINS - 0.5)
+def log_slope(slope: float, relative: int) -> float:
+    return slope * (relative % RELATIVE_BINS / RELATIVE_BINS - 0.5)
 
 
 @inlined

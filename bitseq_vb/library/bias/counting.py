@@ -10,7 +10,7 @@ from bitseq_vb.library.bias.cells import CELLS, TABLES, Bias, find_cells, log_we
 from bitseq_vb.library.bias.dispersion import Assigned
 from bitseq_vb.library.bias.normalisers import length_at
 from bitseq_vb.library.lengths import FragmentLengths
-from bitseq_vb.placement.placements import INWARD, LONE, PLACEMENT
+from bitseq_vb.placement.placements import INWARD, PLACEMENT, SINGLE
 from bitseq_vb.runtime.bits import mix
 from bitseq_vb.runtime.jit import inlined, kernel, summing_kernel
 from bitseq_vb.runtime.workers import FIXED_PARTS, Workers
@@ -23,7 +23,7 @@ class Panel(NamedTuple):
     """The transcripts that the tables are fitted to."""
 
     transcripts: Ints
-    says: Floats
+    weights: Floats
     """The weight of each of a transcript's fragments."""
     fragments: Floats
     """Each one's weighted number of fragments."""
@@ -31,7 +31,7 @@ class Panel(NamedTuple):
     @property
     def variance(self) -> float:
         """Of the weighted number of all fragments, were they independent."""
-        return float((self.says * self.fragments).sum())
+        return float((self.weights * self.fragments).sum())
 
 
 class Counts(NamedTuple):
@@ -77,7 +77,7 @@ def count_observed(
     return Counts(*(np.sum(part, axis=0) for part in parts))
 
 
-class Chance:
+class Expected:
     """What the tables expect, from `sizes` placements on each transcript of the panel."""
 
     def __init__(
@@ -139,7 +139,7 @@ def _observe(
     for index, placement in enumerate(placements):
         number = number_of[placement.transcript]
         if number >= 0 and posterior[index] > 1e-4:
-            weight = posterior[index] * panel.says[number]
+            weight = posterior[index] * panel.weights[number]
             find_cells(placement, sequences, bias, cells)
             for cell in cells:
                 counts.by_cell[cell] += weight
@@ -171,7 +171,7 @@ def _place(
                 weight = length - placement.length + 1.0
                 placement.start = int(along * weight)
             else:
-                placement.kind, placement.length = 2 * LONE, 1
+                placement.kind, placement.length = 2 * SINGLE, 1
                 placement.start, placement.reverse = int(along * length), draw >= bias.forward_share
                 room = placement.start + 1 if placement.reverse else length - placement.start
                 weight = cumulative[min(room, longest)]

@@ -25,20 +25,20 @@ class Assigned(NamedTuple):
     """Each placement's share of its fragment."""
 
 
-def variance_between_positions(assigned: Assigned, says: Floats, lengths: Ints) -> float:
+def variance_between_positions(assigned: Assigned, weights: Floats, lengths: Ints) -> float:
     """Of the fragments that end at each position, summed over positions.
 
-    It is the sum of the fragments' squared weights if they fall independently. `says` has the
+    It is the sum of the fragments' squared weights if they fall independently. `weights` has the
     weight of each transcript's fragments. Of their two ends, the more piled up one counts.
     """
     size = lengths.max() + 1
     scratch = np.zeros(size), np.zeros(size // _WINDOW + 1)
-    return max(_sum_squares(assigned, says, right, *scratch) for right in (False, True))
+    return max(_sum_squares(assigned, weights, right, *scratch) for right in (False, True))
 
 
 @kernel
 def _sum_squares(
-    assigned: Assigned, says: Floats, right: bool, by_position: Floats, by_window: Floats
+    assigned: Assigned, weights: Floats, right: bool, by_position: Floats, by_window: Floats
 ) -> float:
     edges, placements, posterior = assigned
     squares, first = 0.0, 0
@@ -48,7 +48,7 @@ def _sum_squares(
             first = fragment
         weight = 0.0
         for index in range(edges[fragment], edges[fragment + 1]):
-            weight += posterior[index] * says[placements[index].transcript]
+            weight += posterior[index] * weights[placements[index].transcript]
         at = _end(assigned, fragment, right)
         # What this fragment adds to its position's square, less the part that its window explains.
         squares += weight * (2 * by_position[at] + weight)

@@ -18,10 +18,10 @@ from bitseq_vb.library.bias.cells import (
     TABLES_PER_END,
     Bias,
 )
-from bitseq_vb.library.bias.counting import Chance, Panel, count_observed
+from bitseq_vb.library.bias.counting import Expected, Panel, count_observed
 from bitseq_vb.library.bias.dispersion import Assigned, variance_between_positions
 from bitseq_vb.library.bias.shrinkage import Table
-from bitseq_vb.library.bias.slopes import refit_tilts
+from bitseq_vb.library.bias.slopes import refit_slopes
 from bitseq_vb.library.lengths import FragmentLengths
 from bitseq_vb.runtime.workers import Workers
 
@@ -46,25 +46,25 @@ class BiasFitter:
     ) -> None:
         self.bias = flat._replace(
             log_weights=np.zeros(CELLS, np.float32),
-            tilts=np.zeros(len(sequences.lengths), np.float32),
+            slopes=np.zeros(len(sequences.lengths), np.float32),
         )
         self._lengths, self._sequences, self._workers = lengths, sequences, workers
         self._tables = [Table(number) for number in _tables_to_fit(flat.paired)]
-        self._pile_factor: float | None = None
+        self._overdispersion: float | None = None
 
     def refit(self, assigned: Assigned, counts: Floats) -> bool:
         """Refit to these fragments and their `counts`. Returns whether bias was found."""
         panel = _choose_panel(counts)
         if not len(panel.transcripts):
             return False
-        is_first = self._pile_factor is None
-        if self._pile_factor is None:
-            self._pile_factor = _pile_factor(panel, assigned, self._sequences.lengths)
+        is_first = self._overdispersion is None
+        if self._overdispersion is None:
+            self._overdispersion = _overdispersion(panel, assigned, self._sequences.lengths)
         observed = count_observed(panel, assigned, self._sequences, self.bias, self._workers)
         sizes, total = _chance_sizes(panel), panel.fragments.sum()
-        chance = Chance(panel, sizes, self._sequences, self._lengths, self.bias, self._workers)
+        chance = Expected(panel, sizes, self._sequences, self._lengths, self.bias, self._workers)
         # A weighted count has less than Poisson variance; piles and a sampled expectation add some.
-        dispersion = panel.variance / total * self._pile_factor + total / sizes.sum()
+        dispersion = panel.variance / total * self._overdispersion + total / sizes.sum()
 
         log_weights, factors = self.bias.log_weights.astype(np.float64), np.ones(CELLS, np.float32)
         for _ in range(SWEEPS):
@@ -79,24 +79,24 @@ class BiasFitter:
                     log_weights[table.cells] += change
                     factors[table.cells] = np.exp(change)
                     chance.reweigh(table.number, factors)
-        tilts = np.zeros_like(self.bias.tilts)
+        slopes = np.zeros_like(self.bias.slopes)
         if not is_first:  # Until the shared curves have moved the fragments, they would mislead.
-            says = panel.says[:, None]
-            tilts[panel.transcripts] = refit_tilts(
-                self.bias.tilts[panel.transcripts],
-                observed.by_segment / says,
-                chance.by_segment() / says,
-                self._pile_factor + counts[panel.transcripts] / sizes,
+            weights = panel.weights[:, None]
+            slopes[panel.transcripts] = refit_slopes(
+                self.bias.slopes[panel.transcripts],
+                observed.by_segment / weights,
+                chance.by_segment() / weights,
+                self._overdispersion + counts[panel.transcripts] / sizes,
             )
-        self.bias = self.bias._replace(log_weights=log_weights.astype(np.float32), tilts=tilts)
+        self.bias = self.bias._replace(log_weights=log_weights.astype(np.float32), slopes=slopes)
         evidence = sum(table.evidence for table in self._tables)
         return bool(evidence >= LEAST_EVIDENCE + LEAST_BIAS**2 / 2 * total / dispersion)
 
 
 def _choose_panel(counts: Floats) -> Panel:
     transcripts = np.flatnonzero(counts >= max(0.5, np.sort(counts)[-PANEL_SIZE:][0]))
-    says = np.minimum(1, (LARGEST_SAY * counts.sum() + 20) / counts[transcripts])
-    return Panel(transcripts, says, says * counts[transcripts])
+    weights = np.minimum(1, (LARGEST_SAY * counts.sum() + 20) / counts[transcripts])
+    return Panel(transcripts, weights, weights * counts[transcripts])
 
 
 def _chance_sizes(panel: Panel) -> Ints:
@@ -107,11 +107,11 @@ def _chance_sizes(panel: Panel) -> Ints:
     return np.maximum(_FEWEST_PER_TRANSCRIPT, wanted * panel.fragments / total).astype(np.int64)
 
 
-def _pile_factor(panel: Panel, assigned: Assigned, lengths: Ints) -> float:
+def _overdispersion(panel: Panel, assigned: Assigned, lengths: Ints) -> float:
     """How many fragments it takes to say as much as one independent fragment would."""
-    says = np.zeros(len(lengths))
-    says[panel.transcripts] = panel.says
-    return max(1.0, variance_between_positions(assigned, says, lengths) / panel.variance)
+    weights = np.zeros(len(lengths))
+    weights[panel.transcripts] = panel.weights
+    return max(1.0, variance_between_positions(assigned, weights, lengths) / panel.variance)
 
 
 def _tables_to_fit(paired: bool) -> list[int]:

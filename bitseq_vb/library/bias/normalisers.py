@@ -31,7 +31,7 @@ from bitseq_vb.library.bias.cells import (
     gc_bin,
     gc_scale,
     is_gc,
-    log_tilt,
+    log_slope,
     relative_bin,
 )
 from bitseq_vb.library.lengths import FragmentLengths
@@ -103,8 +103,8 @@ def _average(
         length = sequences.lengths[transcript]
         _read_bases(sequences, transcript, profile)
         for end in (LEFT, RIGHT):
-            tilt = bias.tilts[transcript] * (end == LEFT or not bias.paired)
-            _weigh_end(weights, tilt, end, length, profile)
+            slope = bias.slopes[transcript] * (end == LEFT or not bias.paired)
+            _weigh_end(weights, slope, end, length, profile)
         if bias.paired:
             means[index] = _over_pairs(
                 gc_weights, cumulative, quantiles[transcript], length, profile
@@ -133,7 +133,7 @@ def _read_bases(sequences: Sequences, transcript: int, profile: _Profile) -> Non
 
 
 @inlined
-def _weigh_end(weights: Floats, tilt: float, end: int, length: int, profile: _Profile) -> None:
+def _weigh_end(weights: Floats, slope: float, end: int, length: int, profile: _Profile) -> None:
     edges, row = TABLE_EDGES[end * TABLES_PER_END :], profile.ends[end]
     outer, core, inner = (
         weights[edges[OUTER] :],
@@ -151,8 +151,8 @@ def _weigh_end(weights: Floats, tilt: float, end: int, length: int, profile: _Pr
             stop -= 1
         position = weights[edges[FROM_5] + from_5] * weights[edges[FROM_3] + from_3]
         position *= weights[edges[RELATIVE] + relative]
-        if tilt:
-            position *= np.float32(np.exp(log_tilt(tilt, relative)))
+        if slope:
+            position *= np.float32(np.exp(log_slope(slope, relative)))
         outers = profile.hexamers[_MARGIN + start + HEXAMER_OFFSETS[end, 0] :]
         cores = profile.hexamers[_MARGIN + start + HEXAMER_OFFSETS[end, 1] :]
         inners = profile.hexamers[_MARGIN + start + HEXAMER_OFFSETS[end, 2] :]

@@ -30,7 +30,7 @@ class Components:
     column_edges: Ints
     """Component b has the columns from column_edges[b] up to column_edges[b + 1]."""
     column_of: Ints
-    """The column of each transcript, or −1 if no fragment lists it. Twins may share one."""
+    """The column of each transcript, or −1 if no fragment lists it. Duplicates may share one."""
 
     def share_out(self, per_column: Floats) -> Floats:
         """Each transcript's equal share of its column's value, along the last axis."""
@@ -51,21 +51,23 @@ class Components:
         return replace(self, rows=taken, row_edges=np.searchsorted(rows, self.row_edges))
 
 
-def split_components(table: LikelihoodTable, merge_twins: bool, whole: bool = False) -> Components:
-    """`merge_twins` gives identical columns one between them; `whole` makes a single component."""
+def split_components(
+    table: LikelihoodTable, merge_duplicates: bool, whole: bool = False
+) -> Components:
+    """`merge_duplicates` fits identical columns as one; `whole` makes a single component."""
     count = table.transcript_count
     roots, digests = np.arange(count), np.zeros(count, np.int64)
     _survey(table.row_edges, table.transcripts, table.log_weights.view(np.int32), roots, digests)
     listed = np.flatnonzero(digests)
-    first_twin = np.arange(count)
-    if merge_twins:
+    representative = np.arange(count)
+    if merge_duplicates:
         keys = digests[listed] + table.log_normalisers[listed].view(np.int64)
         _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-        first_twin[listed] = listed[first][group]
+        representative[listed] = listed[first][group]
     if whole:
         roots[:] = 0
 
-    kept = listed[first_twin[listed] == listed]
+    kept = listed[representative[listed] == listed]
     kept = kept[np.argsort(roots[kept], kind="stable")]
     labels, sizes = np.unique(roots[kept], return_counts=True)
     column_edges = edges_of(sizes)
@@ -90,7 +92,7 @@ def split_components(table: LikelihoodTable, merge_twins: bool, whole: bool = Fa
     _gather(entries, table.log_normalisers, order, within, rows)
     used = rows.edges[-1]
     rows = rows._replace(columns=rows.columns[:used], likelihoods=rows.likelihoods[:used])
-    return Components(rows, row_edges, column_edges, column_of[first_twin])
+    return Components(rows, row_edges, column_edges, column_of[representative])
 
 
 @kernel

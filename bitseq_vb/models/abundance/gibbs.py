@@ -11,8 +11,8 @@ from bitseq_vb.arrays import Floats, Ints, edges_of
 from bitseq_vb.likelihood.table import LikelihoodTable
 from bitseq_vb.models.abundance.components import Components, Rows, split_components
 from bitseq_vb.models.abundance.fit import NOISE_PRIOR, Fit
+from bitseq_vb.models.abundance.overlaps import find_pairs, transpose
 from bitseq_vb.models.abundance.samples import Samples
-from bitseq_vb.models.abundance.siblings import find_pairs, transpose
 from bitseq_vb.models.abundance.sweeps import Piece, scratch_for, sweep
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import Inference
@@ -37,7 +37,7 @@ def sample_counts(
     table: LikelihoodTable, fit: Fit, inference: Inference, workers: Workers
 ) -> Samples:
     """Each chain advances its pieces apart, and then redraws the noise weight that they share."""
-    components = split_components(table, merge_twins=False)
+    components = split_components(table, merge_duplicates=False)
     listed = np.flatnonzero(components.column_of >= 0)
     columns, fitted = components.column_of[listed], np.empty(len(listed))
     fitted[columns] = fit.counts[listed]

@@ -15,7 +15,7 @@ from numpy.random import Generator
 
 from bitseq_vb.arrays import Floats, Ints
 from bitseq_vb.models.abundance.components import Rows
-from bitseq_vb.models.abundance.siblings import Columns
+from bitseq_vb.models.abundance.overlaps import Columns
 from bitseq_vb.runtime.jit import inlined, kernel, subroutine, summing_kernel
 
 _LEAST_WEIGHT = 1e-150

@@ -24,7 +24,7 @@ from bitseq_vb.placement.alignments.hits import (
     find_hits,
 )
 from bitseq_vb.placement.pairing import PARTNERS, order_hits, place
-from bitseq_vb.placement.placements import FRAGMENT, KINDS, LONE, PLACEMENT, Placed
+from bitseq_vb.placement.placements import FRAGMENT, KINDS, PLACEMENT, SINGLE, Placed
 from bitseq_vb.placement.scoring import RANDOM_BASE
 from bitseq_vb.runtime.bits import load_i32, prefetch
 from bitseq_vb.runtime.jit import inlined, kernel
@@ -39,7 +39,14 @@ TALLY = np.dtype(
             for name in (
                 *("unaligned", "qc_failed", "discordant", "shared_names"),
                 # These describe the placed fragments.
-                *("orphans", "several_hits", "hits_omitted", "spliced", "like_noise", "lone_bases"),
+                *(
+                    "orphans",
+                    "several_hits",
+                    "hits_omitted",
+                    "spliced",
+                    "like_noise",
+                    "single_bases",
+                ),
             )
         ),
     ]
@@ -75,11 +82,11 @@ class Scorer:
         while True:
             placed = Placed(np.empty(len(names), FRAGMENT), np.empty(room, PLACEMENT))
             tally = np.zeros(1, TALLY)
-            done, fragments, placements, fault, culprit = _score(
+            done, fragments, placements, fault, entry = _score(
                 batch, edges, names, self._targets, self._scratch(), placed, tally
             )
             if fault:
-                raise self._explain(fault, culprit, batch.data[batch.records[edges[done]] :])
+                raise self._explain(fault, entry, batch.data[batch.records[edges[done]] :])
             if done == len(names):
                 kept = Placed(placed.fragments[:fragments], placed.placements[:placements])
                 return Scored(kept, names, tally)
@@ -93,9 +100,9 @@ class Scorer:
             )
         return self._local.scratch
 
-    def _explain(self, fault: int, culprit: int, record: Bytes) -> InputError:
+    def _explain(self, fault: int, entry: int, record: Bytes) -> InputError:
         name = record[FIXED_FIELDS:][: record[12] - 1].tobytes().decode(errors="replace")
-        read, transcript = f"read {name!r}", self._names[culprit]
+        read, transcript = f"read {name!r}", self._names[entry]
         if fault == WITHOUT_SEQUENCE:
             cause = f"{read} aligns to {transcript}, a name that matches nothing in the FASTA"
             return InputError(self._source, cause, RIGHT_FASTA)
@@ -125,7 +132,7 @@ def _score(
 ) -> tuple[int, int, int, int, int]:
     """Fill `placed` and the one tally, until a fault or until the placements have no more room.
 
-    Returns the names done, the fragments and placements written, and the fault and its culprit.
+    Returns the names done, the fragments and placements written, and the fault and its entry.
     """
     tally = tallies[0]
     fragments = placements = fetched = 0
@@ -136,7 +143,7 @@ def _score(
         group = batch.records[edges[number] : edges[number + 1]]
         found = find_hits(batch.data, group, targets, scratch.hits, scratch.cigar)
         if found.fault or placements + PARTNERS * found.hits > len(placed.placements):
-            return number, fragments, placements, found.fault, found.culprit
+            return number, fragments, placements, found.fault, found.entry
         tally.shared_names += found.flags & SHARED_NAME != 0
         if found.hits == 0:
             tally.qc_failed += found.flags & QC_FAILED != 0
@@ -147,13 +154,13 @@ def _score(
         if count == 0:
             tally.discordant += 1
             continue
-        if found.hits > (1 if own[0].kind >> 1 == LONE else 2):
+        if found.hits > (1 if own[0].kind >> 1 == SINGLE else 2):
             tally.several_hits += 1
         else:
             tally.hits_omitted += _all_tie(batch.data, group)
         fragment = placed.fragments[fragments]
         fragment.name, fragment.placements = names[number], count
-        fragment.noise_cost = _take_stock(hits, own[:count], found.flags, tally)
+        fragment.noise_cost = _tally_fragment(hits, own[:count], found.flags, tally)
         fragments, placements = fragments + 1, placements + count
     return len(names), fragments, placements, FINE, 0
 
@@ -180,7 +187,7 @@ def _all_tie(data: Bytes, group: Ints) -> bool:
 
 
 @inlined
-def _take_stock(hits: Records, placements: Records, flags: int, tally: Item) -> int:
+def _tally_fragment(hits: Records, placements: Records, flags: int, tally: Item) -> int:
     """Add a placed fragment to the tally, and return its cost as noise: all its bases random."""
     first_length = second_length = 0
     mates = unspliced_mates = 0  # A bit for each.
@@ -194,10 +201,10 @@ def _take_stock(hits: Records, placements: Records, flags: int, tally: Item) -> 
     kinds, lowest = 0, placements[0].cost
     for placement in placements:
         kinds, lowest = kinds | 1 << placement.kind, min(lowest, placement.cost)
-    lone = placements[0].kind >> 1 == LONE
+    single = placements[0].kind >> 1 == SINGLE
     tally.by_kinds[kinds] += 1
-    tally.orphans += lone and flags & PAIRED != 0
-    tally.lone_bases += (first_length + second_length) * lone
+    tally.orphans += single and flags & PAIRED != 0
+    tally.single_bases += (first_length + second_length) * single
     tally.spliced += unspliced_mates != mates
     tally.like_noise += lowest > noise_cost
     return noise_cost

@@ -69,7 +69,7 @@ class Found(NamedTuple):
     flags: int
     """Those of all the records together."""
     fault: int
-    culprit: int
+    entry: int
     """The header entry that the fault concerns."""
 
 
@@ -86,22 +86,22 @@ class Alignment(NamedTuple):
 def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: Bytes) -> Found:
     """Fill `hits` from the records at `group`. `cigar` is scratch space.
 
-    Each mate has a donor: its fullest record, which lends bases and qualities to the others.
+    Records that lack bases or qualities take them from the fullest record of the same mate.
     """
     flags = 0
-    first_donor = second_donor = ABSENT
+    first_fullest = second_fullest = ABSENT
     for at in group:
         record = decode(data, at)
         if record.tags_at > record.stop or record.transcript >= len(targets.entries):
             return Found(0, 0, MALFORMED, 0)
         flags |= record.flag
-        earlier = second_donor if mate_of(record) else first_donor
+        earlier = second_fullest if mate_of(record) else first_fullest
         if not record.flag & (SECONDARY | SUPPLEMENTARY) and earlier != ABSENT:
             flags |= SHARED_NAME * are_different_reads(data, at, earlier)
         if mate_of(record):
-            second_donor = _fuller(data, second_donor, at)
+            second_fullest = _fuller(data, second_fullest, at)
         else:
-            first_donor = _fuller(data, first_donor, at)
+            first_fullest = _fuller(data, first_fullest, at)
     if flags & QC_FAILED:
         return Found(0, flags, FINE, 0)
 
@@ -113,7 +113,7 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
             continue
         if record.operations == 0:
             continue
-        donor = decode(data, second_donor if mate_of(record) else first_donor)
+        fullest = decode(data, second_fullest if mate_of(record) else first_fullest)
         own = cigar_of(data, record)
         reverse = record.flag & REVERSE != 0
         alignment = Alignment(record.transcript, record.position, reverse, own, ABSENT)
@@ -121,7 +121,7 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
         while True:
             if count == MOST_ALIGNMENTS_PER_FRAGMENT:
                 return Found(0, 0, TOO_MANY, 0)
-            fault = _fill_hit(hits[count], data, record, donor, alignment, targets)
+            fault = _fill_hit(hits[count], data, record, fullest, alignment, targets)
             if fault:
                 return Found(0, 0, fault, alignment.transcript)
             count += 1
@@ -140,11 +140,11 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
 
 
 @inlined
-def _fuller(data: Bytes, donor: int, candidate: int) -> int:
+def _fuller(data: Bytes, fullest: int, candidate: int) -> int:
     """Of two records of one read, the one with more to lend to those that lack bases."""
-    if donor == ABSENT:
+    if fullest == ABSENT:
         return candidate
-    return candidate if _fullness(data, candidate) > _fullness(data, donor) else donor
+    return candidate if _fullness(data, candidate) > _fullness(data, fullest) else fullest
 
 
 @inlined
@@ -166,7 +166,7 @@ def _listed_alternatives(data: Bytes, record: Record) -> tuple[int, int]:
 
 @inlined
 def _fill_hit(
-    hit: Item, data: Bytes, record: Record, donor: Record, alignment: Alignment, targets: Targets
+    hit: Item, data: Bytes, record: Record, fullest: Record, alignment: Alignment, targets: Targets
 ) -> int:
     target = targets.entries[alignment.transcript]
     extent = measure(alignment.cigar)
@@ -180,7 +180,7 @@ def _fill_hit(
     if not 0 <= alignment.position < target.length:
         return OUTSIDE
 
-    read = _bases_for(data, record, donor, alignment, extent)
+    read = _bases_for(data, record, fullest, alignment, extent)
     start, limit = target.start + alignment.position, target.start + target.length
     cost, stop = score(data, read, alignment.cigar, targets.packed, start, limit)
     hit.cost_is_relative = False
@@ -199,20 +199,20 @@ def _fill_hit(
 
 @inlined
 def _bases_for(
-    data: Bytes, record: Record, donor: Record, alignment: Alignment, extent: Extent
+    data: Bytes, record: Record, fullest: Record, alignment: Alignment, extent: Extent
 ) -> Read:
-    """A record's own bases if it has qualities too, or else the donor's if they fit the CIGAR."""
-    lender = record if alignment.edits == ABSENT and has_qualities(data, record) else donor
-    if lender.read_length not in (extent.whole, extent.stored):
-        lender = record
-    if lender.read_length == 0 or lender.read_length not in (extent.whole, extent.stored):
+    """A record's own bases if it has qualities too, or else the fullest's if they fit the CIGAR."""
+    source = record if alignment.edits == ABSENT and has_qualities(data, record) else fullest
+    if source.read_length not in (extent.whole, extent.stored):
+        source = record
+    if source.read_length == 0 or source.read_length not in (extent.whole, extent.stored):
         return Read(ABSENT, ABSENT, extent.whole, False, False)
     return Read(
-        2 * lender.bases_at,
-        lender.qualities_at if has_qualities(data, lender) else ABSENT,
-        lender.read_length,
-        alignment.reverse != (lender.flag & REVERSE != 0),
-        lender.read_length != extent.whole,
+        2 * source.bases_at,
+        source.qualities_at if has_qualities(data, source) else ABSENT,
+        source.read_length,
+        alignment.reverse != (source.flag & REVERSE != 0),
+        source.read_length != extent.whole,
     )
 
 

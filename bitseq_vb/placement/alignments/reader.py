@@ -115,5 +115,5 @@ def targets_of(header: Header, transcriptome: Transcriptome, source: str) -> Tar
         raise InputError(source, cause, "Align all of a sample's files to one reference")
     entries = np.empty(len(order), TARGET)
     entries["start"], entries["length"] = sequences.starts[order], header.lengths
-    entries["transcript"] = transcriptome.first_twin[order]
+    entries["transcript"] = transcriptome.representative[order]
     return Targets(sequences.packed, entries, index_names(header.names))
