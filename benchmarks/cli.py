@@ -18,6 +18,7 @@ from benchmarks.samples import rsem_sample, simulated_sample
 from benchmarks.simulator.bias import BIASES, LONGEST_FRAGMENT
 from benchmarks.simulator.library import FORWARD_SHARES, Library
 from benchmarks.speed import CASES, speed_table
+from benchmarks.spike_ins import spike_in_table
 from benchmarks.tangle import write_tangle
 from benchmarks.tools import OURS, Sample, Tool, all_tools
 from benchmarks.workspace import BenchmarkError, Workspace
@@ -184,6 +185,14 @@ def agreement(
 def speed(sample: Sample, cases: tuple[str, ...], repeats: int, salmon: bool) -> None:
     """Print time and memory for each form of one sample: SAM, CRAM, sorted, piped and so on."""
     click.echo(speed_table(sample, cases or list(CASES), repeats, salmon))
+
+
+@main.command("spike-ins")
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.pass_obj
+def spike_ins(workspace: Workspace, folder: Path) -> None:
+    """Print the error against the SIRV mixes' molarities, and the distance between replicates."""
+    click.echo(spike_in_table(workspace, folder))
 
 
 @main.command("held-out")
