@@ -11,8 +11,8 @@ from bitseq_vb.likelihood.build import build_likelihoods
 from bitseq_vb.likelihood.table import Likelihoods
 from bitseq_vb.models.abundance.fit import components_for, fit_abundances
 from bitseq_vb.models.abundance.gibbs import sample_counts
-from bitseq_vb.output.comparison import BASELINE, COMPARISON_TSV, Comparison
-from bitseq_vb.output.folder import sample_name, write_result
+from bitseq_vb.output.comparison import BASELINE, COMPARISON_PNG, COMPARISON_TSV, Comparison
+from bitseq_vb.output.folder import files_beside_quant_sf, sample_name, write_result
 from bitseq_vb.output.quantification import Quantification
 from bitseq_vb.output.salmon import QUANT_SF
 from bitseq_vb.output.staging import optional_folder
@@ -116,7 +116,8 @@ def compare(
 
     wanted = [BASELINE, methods] if isinstance(methods, str) else [BASELINE, *methods]
     runs = {method: using(method=method) for method in wanted}
-    with Workers(threads) as workers, optional_folder(output, COMPARISON_TSV) as stage:
+    destination = optional_folder(output, COMPARISON_TSV, [COMPARISON_PNG])
+    with Workers(threads) as workers, destination as stage:
         components, fits = components_for(table.table, inference), {}
         for method, settings in runs.items():
             progress.begin(f"Running {method}")
@@ -140,7 +141,8 @@ def _infer(
     progress: Progress,
 ) -> Quantification:
     # The output folder and the gene map come first, so that a mistake shows before the long read.
-    with optional_folder(output, QUANT_SF) as stage, Workers(threads) as workers:
+    others = files_beside_quant_sf(inference.samples, m_alphas)
+    with optional_folder(output, QUANT_SF, others) as stage, Workers(threads) as workers:
         annotation = None
         if gene_map is not None:
             progress.begin(f"Reading {gene_map}")

@@ -1,7 +1,9 @@
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 import bitseq_vb
 from bitseq_vb.cli import options
@@ -49,9 +51,18 @@ def compare(alignments: list[str], transcripts: Path | None, output: Path, **cho
 
     Takes the alignments and FASTA that `quant` does, or one file saved by `likelihoods`.
     """
+    from bitseq_vb.output.comparison import COMPARISON_PNG, COMPARISON_TSV
+    from bitseq_vb.output.staging import require_room
+
     reading = options.settings_from(bitseq_vb.Reading, chosen)
     inference = options.settings_from(bitseq_vb.Inference, chosen)
     saved = len(alignments) == 1 and alignments[0].lower().endswith((".npz", ".prob", ".prob.gz"))
+    if saved:
+        unused = ["transcripts", *(field.name for field in fields(reading))]
+        _refuse(unused, "a saved table, whose reads are scored already. Give it to `likelihoods`")
+    else:
+        _refuse(["transcript_info"], "alignments. It names the .tr of a .prob")
+    require_room(output, COMPARISON_TSV, [COMPARISON_PNG])
     threads = chosen["threads"]
     with console(chosen["quiet"]) as screen:
         if saved:
@@ -74,6 +85,16 @@ def compare(alignments: list[str], transcripts: Path | None, output: Path, **cho
         )
         screen.note(_aligned(comparison))
         screen.warn(table.warnings + comparison.warnings)
+
+
+def _refuse(names: list[str], inputs: str) -> None:
+    """Raise if the user gave one of these options, which would have no effect."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        name = option.name or ""
+        if name in names and context.get_parameter_source(name) is not ParameterSource.DEFAULT:
+            spellings = " / ".join(option.opts + option.secondary_opts)
+            raise click.UsageError(f"{spellings} does not apply to {inputs}.")
 
 
 def _aligned(comparison: "Comparison") -> str:

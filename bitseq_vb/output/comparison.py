@@ -9,7 +9,7 @@ from bitseq_vb.formats.tsv import Column, write_tsv
 from bitseq_vb.models.abundance.fit import SPARSE_BELOW, Fit
 
 BASELINE = "vbem"
-COMPARISON_TSV = "comparison.tsv"
+COMPARISON_TSV, COMPARISON_PNG = "comparison.tsv", "comparison.png"
 SAME_OPTIMUM = 0.5
 """Nats within which two converged fits are taken to have found the same optimum."""
 
@@ -37,6 +37,12 @@ class Comparison:
     @property
     def warnings(self) -> list[str]:
         said = [f"{method}: {text}" for method, fit in self.fits.items() for text in fit.warnings]
+        said += [
+            f"{method} gave way to {fit.method} under this sparse prior, after any warm-up. "
+            "To compare it, use --prior 1."
+            for method, fit in self.fits.items()
+            if fit.method != method
+        ]
         converged = [fit for fit in self.fits.values() if not fit.unconverged]
         spread = np.ptp([fit.bound for fit in converged]) if converged else 0.0
         if self.prior < SPARSE_BELOW and spread > SAME_OPTIMUM:
@@ -48,7 +54,7 @@ class Comparison:
 
     def write(self, folder: Path) -> None:
         write_tsv(folder / COMPARISON_TSV, {"method": list(self.fits)}, self.columns)
-        self._plot(folder / "comparison.png")
+        self._plot(folder / COMPARISON_PNG)
 
     def _plot(self, path: Path) -> None:
         from matplotlib.figure import Figure

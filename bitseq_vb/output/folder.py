@@ -6,18 +6,29 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bitseq_vb.output.m_alphas import write_m_alphas
-from bitseq_vb.output.multiqc import write_multiqc_row
+from bitseq_vb.output.m_alphas import M_ALPHAS, write_m_alphas
+from bitseq_vb.output.multiqc import MULTIQC_JSON, write_multiqc_row
 from bitseq_vb.output.quantification import Quantification
-from bitseq_vb.output.replicates import write_replicates
-from bitseq_vb.output.salmon import write_salmon_files
-from bitseq_vb.output.tables import write_gene_table, write_transcript_table
+from bitseq_vb.output.replicates import REPLICATE_FILES, write_replicates
+from bitseq_vb.output.salmon import CMD_INFO, META_INFO, write_salmon_files
+from bitseq_vb.output.tables import (
+    GENES_TSV,
+    TRANSCRIPTS_TSV,
+    write_gene_table,
+    write_transcript_table,
+)
 from bitseq_vb.runtime.workers import Workers
 
 
 def sample_name(folder: str | os.PathLike[str]) -> str:
     """A sample is named after its folder. Links are not followed, so that one can rename it."""
     return os.fsencode(Path(os.path.abspath(folder)).name).decode(errors="replace")  # noqa: PTH100
+
+
+def files_beside_quant_sf(samples: int, m_alphas: bool) -> list[str]:
+    """What `write_result` may write. Whether there are genes is not known before the run."""
+    names = [TRANSCRIPTS_TSV, GENES_TSV, CMD_INFO, META_INFO, MULTIQC_JSON]
+    return names + [*REPLICATE_FILES] * (samples > 0) + [M_ALPHAS] * m_alphas
 
 
 def write_result(

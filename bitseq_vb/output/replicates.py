@@ -11,16 +11,17 @@ from bitseq_vb.models.abundance.samples import Samples
 from bitseq_vb.output.quantification import Quantification
 
 REPLICATES_FOLDER = "aux_info/bootstrap"
+REPLICATE_FILES = f"{REPLICATES_FOLDER}/names.tsv.gz", f"{REPLICATES_FOLDER}/bootstraps.gz"
 
 
 def write_replicates(result: Quantification, folder: Path) -> None:
     if not result.samples:
         return
-    folder /= REPLICATES_FOLDER
-    folder.mkdir(parents=True, exist_ok=True)
-    _write_gzip(folder / "names.tsv.gz", ["\t".join(result.names).encode(), b"\n"])
+    (folder / REPLICATES_FOLDER).mkdir(parents=True, exist_ok=True)
+    names, draws = (folder / name for name in REPLICATE_FILES)
+    _write_gzip(names, ["\t".join(result.names).encode(), b"\n"])
     replicates = _with_counting_noise(result.samples, result.inference.seed)
-    _write_gzip(folder / "bootstraps.gz", (counts.tobytes() for counts in replicates))
+    _write_gzip(draws, (counts.tobytes() for counts in replicates))
 
 
 def _with_counting_noise(samples: Samples, seed: int) -> Iterator[Floats]:

@@ -12,6 +12,7 @@ from bitseq_vb.output.quantification import COUNT_DECIMALS, Quantification
 from bitseq_vb.version import __version__
 
 QUANT_SF = "quant.sf"
+CMD_INFO = "cmd_info.json"
 META_INFO = "aux_info/meta_info.json"
 FORMAT_VERSION = 1
 _TRACE_POINTS = 60
@@ -28,7 +29,7 @@ def write_salmon_files(result: Quantification, folder: Path, command: dict[str, 
     (folder / META_INFO).parent.mkdir(exist_ok=True)
     # There is no salmon_version: any value would break tximport or credit the wrong program.
     program = {"program": "bitseq-vb", "version": __version__}
-    write_json(folder / "cmd_info.json", program | command | {"auxDir": "aux_info"})
+    write_json(folder / CMD_INFO, program | command | {"auxDir": "aux_info"})
     write_json(folder / META_INFO, program | _meta_info(result))
 
 
@@ -65,6 +66,8 @@ def _meta_info(result: Quantification) -> dict[str, Any]:
         "library_types": [likelihoods.library["type"]] if likelihoods.library else [],
         "ledger": ledger,
         **asdict(result.inference.optimiser),
+        "method": fit.method,
+        "warm_up_method": fit.warm_up_method,
         "prior": result.inference.prior,
         "sample_seed": result.inference.seed,
         "bound": fit.bound,

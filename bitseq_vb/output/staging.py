@@ -3,7 +3,7 @@
 import errno
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -25,23 +25,31 @@ def staged_file(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def staged_folder(folder: Path, last: str) -> Iterator[Path]:
+def staged_folder(folder: Path, last: str, others: Iterable[str] = ()) -> Iterator[Path]:
     """Give a temporary folder, whose files replace the result in `folder` if the block succeeds.
 
     The file named `last` is there only while the whole result is. A hidden list of what we wrote
     lets the next run remove our stale files and spare all others, such as a workflow's logs.
+    `others` names the other files to come, so that one in their way is found before the work.
     """
     with _stage_in(folder) as stage:
-        _earlier_result(folder, Path(last), {Path(last)})  # Refuse another program's folder early.
+        require_room(folder, last, others)
         yield stage
         # Signals interrupt only the main thread, so another one can finish the swap.
         with ThreadPoolExecutor(1) as uninterrupted:
             uninterrupted.submit(_swap, stage, folder, Path(last)).result()
 
 
-def optional_folder(folder: PathLike | None, last: str) -> AbstractContextManager[Path | None]:
+def require_room(folder: Path, last: str, others: Iterable[str]) -> None:
+    """Raise if one of these files would replace a file that we did not write."""
+    _earlier_result(folder, Path(last), set(map(Path, (last, *others))))
+
+
+def optional_folder(
+    folder: PathLike | None, last: str, others: Iterable[str] = ()
+) -> AbstractContextManager[Path | None]:
     """`staged_folder`, for callers of the Python API who may want no files."""
-    return nullcontext() if folder is None else staged_folder(Path(folder), last)
+    return nullcontext() if folder is None else staged_folder(Path(folder), last, others)
 
 
 @contextmanager

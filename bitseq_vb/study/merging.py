@@ -51,8 +51,11 @@ def merge(
     samples = open_folders(folders, names)
     transcripts = read_estimates(samples[0]).names
     genes, doubts = _genes_of(transcripts, samples, gene_map)
+    files = [f"transcript_{measure}.tsv" for measure in _DECIMALS]
+    if any(genes):
+        files += ["tx2gene.tsv", *(f"gene_{measure}.tsv" for measure in _DECIMALS)]
     with (
-        staged_folder(Path(output), _WRITTEN_LAST) as stage,
+        staged_folder(Path(output), _WRITTEN_LAST, files) as stage,
         Workers(threads) as workers,
         ExitStack() as spools,
     ):

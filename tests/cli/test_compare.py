@@ -64,3 +64,15 @@ def test_different_optima_are_pointed_out():
 def test_usage_errors(run, tmp_path, options):
     run("compare", SAMPLE, "-o", tmp_path / "out", *options, status=2)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("option", [["--no-bias"], ["-l", "A"], ["-t", TRANSCRIPTS]])
+def test_reading_options_are_refused_with_a_saved_table(run, tmp_path, option):
+    (tmp_path / "x.npz").touch()
+    said = run("compare", tmp_path / "x.npz", "-o", tmp_path / "out", *option, status=2).output
+    assert option[0] in said and "does not apply to a saved table" in said
+
+
+def test_a_tr_is_refused_with_alignments(run, tmp_path):
+    options = "-t", TRANSCRIPTS, "--transcript-info", TRANSCRIPTS, "-o", tmp_path
+    assert "--transcript-info does not apply" in run("compare", SAMPLE, *options, status=2).output

@@ -105,3 +105,9 @@ def test_commands_take_svi(quant, run, tmp_path):
 def test_bad_options_are_usage_errors(run, tmp_path, option):
     result = run("quant", SAMPLE, "-t", TRANSCRIPTS, "-o", tmp_path, *option, status=2)
     assert option[0].strip("-")[:5] in result.output.splitlines()[-1]
+
+
+@pytest.mark.parametrize(("prior", "ran"), [(1, "svi"), (0.1, "fr")])
+def test_the_metadata_names_the_method_that_ran(quant, prior, ran):
+    meta = quant(SAMPLE, "--method", "svi", "--prior", prior).meta
+    assert (meta["method"], meta["warm_up_method"]) == (ran, "svi" if prior < 1 else None)

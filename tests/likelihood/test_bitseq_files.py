@@ -5,6 +5,7 @@ import math
 import os
 import random
 import sys
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +15,7 @@ from support import SAMPLE, TRANSCRIPTS, Output, needs, read_table, tool
 import bitseq_vb
 from benchmarks.same_prob import parse_alignments, read_entries, true_bound
 from bitseq_vb.likelihood.bitseq.lines import parse_lines
+from bitseq_vb.likelihood.bitseq.transcript_info import write_transcript_info
 
 TR = "# M 3\ng1 t1 1000 800\ng1 t2 500 400\nnone t3 300 100\n"
 # t1 has 3 fragments of its own and t2 has 1; t3 has none, and noise has the last.
@@ -287,6 +289,23 @@ def test_other_ways_to_write_the_same_tr(write, text):
     assert (transcripts.names, transcripts.genes) == (["t1", "t2", "t3"], ["g1", "g1", ""])
     assert transcripts.lengths.tolist() == [1000, 500, 300]
     assert transcripts.effective_lengths.tolist() == [800, 400, 100]
+
+
+@pytest.mark.parametrize("separator", " \t")
+def test_names_in_a_tr_may_hold_spaces(write, separator):
+    tr = TR.replace(" ", separator).replace("t1", "t1 variant 2")
+    assert bitseq_vb.load_likelihoods(write(tr=tr)).transcripts.names[0] == "t1 variant 2"
+
+
+def test_our_tr_keeps_spaces_and_has_the_four_words_that_bitseq_reads(write, tmp_path):
+    names, genes = ["t 1", "t%20", "t  3 4"], ["heat shock 70", "", "g"]
+    prob = write()
+    transcripts = replace(bitseq_vb.load_likelihoods(prob).transcripts, names=names, genes=genes)
+    write_transcript_info(transcripts, tmp_path / "x.tr")
+    lines = (tmp_path / "x.tr").read_text().splitlines()
+    assert [len(line.split()) for line in lines if line[0] != "#"] == [4, 4, 4]
+    again = bitseq_vb.load_likelihoods(prob).transcripts
+    assert (again.names, again.genes) == (names, genes)
 
 
 def test_a_tr_of_three_columns_gives_whole_lengths(write, infer):

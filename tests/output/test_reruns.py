@@ -131,3 +131,20 @@ def test_another_programs_result_is_not_replaced(run, tmp_path):
     result = run("quant", SAMPLE, "-t", TRANSCRIPTS, "-o", tmp_path, status=1)
     assert "would overwrite" in result.output
     assert [path.read_text() for path in tmp_path.iterdir()] == ["salmon's"]
+
+
+@pytest.mark.parametrize(
+    ("command", "options"),
+    [("quant", ["--samples", 2, "--m-alphas"]), ("compare", ["--method", "fr"])],
+)
+def test_any_file_in_the_way_is_found_before_the_reads_are(run, tmp_path, command, options):
+    options = "-t", TRANSCRIPTS, *options, "-o"
+    run(command, SAMPLE, *options, tmp_path / "whole")
+    (tmp_path / "empty.bam").touch()
+    [listing] = (tmp_path / "whole").glob(".*.files")
+    for number, name in enumerate(listing.read_text().splitlines()):
+        theirs = tmp_path / str(number) / name
+        theirs.parent.mkdir(parents=True)
+        theirs.touch()
+        result = run(command, tmp_path / "empty.bam", *options, tmp_path / str(number), status=1)
+        assert f"{name}: the result would overwrite" in result.output

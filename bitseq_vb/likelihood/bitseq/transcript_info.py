@@ -3,6 +3,7 @@
 import re
 from itertools import dropwhile
 from pathlib import Path
+from urllib.parse import quote, unquote
 
 import numpy as np
 
@@ -17,6 +18,8 @@ _NO_GENE = "none"
 _BITSEQ_ROW = re.compile(r"[^#\s]\S*\s+\S+\s+\d+(\s+[\d.e+]+)?\s*")
 _LONGEST = 1e10
 _OUR_MARK = "# written by bitseq-vb"
+_ESCAPED = "ESCAPED"
+"""A flag of ours: BitSeq splits at every space, so those in names are written as in a URL."""
 _AS_WRITTEN = "Give the .tr that was written with the .prob"
 
 
@@ -43,7 +46,8 @@ def numbered_transcripts(prob: Path, count: int) -> tuple[Transcripts, list[str]
 def read_transcript_info(path: Path, expected: int | None) -> tuple[Transcripts, list[str]]:
     """The transcripts, and any warnings. `expected` is their number according to the .prob."""
     with open_text(path) as text:
-        declared = Header(text.opening).numbers.get("M")
+        header = Header(text.opening)
+        declared = header.numbers.get("M")
         separator = _separator(text.opening)
         lines = map(str.expandtabs, text.lines) if separator == " " else text.lines
         rows = [row for row in split(lines, separator) if not row.cells[0].startswith("#")]
@@ -53,10 +57,15 @@ def read_transcript_info(path: Path, expected: int | None) -> tuple[Transcripts,
     if not rows:
         raise InputError(path, "it lists no transcripts", _AS_WRITTEN)
 
-    width = 3 if len(rows[0].cells) <= 3 else 4
+    first = rows[0].cells
+    width = 4 if len(first) > 3 and first[-2].strip()[:1].isdecimal() else 3
+    if separator == " ":
+        rows = [_with_whole_name(row, width) for row in rows]
     genes, names, lengths, effective_lengths = zip(
         *(_parse(path, row, width) for row in rows), strict=True
     )
+    if _ESCAPED in header.flags:
+        genes, names = tuple(map(unquote, genes)), tuple(map(unquote, names))
     for count, source in ((declared, "its own header"), (expected, "the .prob")):
         if count not in (None, len(rows)):
             cause = f"it lists {len(rows):,} transcripts, but {source} has M {count}"
@@ -79,7 +88,11 @@ def write_transcript_info(transcripts: Transcripts, path: Path) -> None:
     lengths = transcripts.lengths.tolist(), transcripts.effective_lengths.tolist()
     with path.open("w", encoding="utf-8") as file:
         file.write(f"# M {len(transcripts.names)}\n{_OUR_MARK}\n")
-        for gene, *rest in zip(transcripts.genes, transcripts.names, *lengths, strict=True):
+        genes, names = transcripts.genes, transcripts.names
+        if re.search(r"\s", "".join([*genes, *names])):
+            file.write(f"# {_ESCAPED} (%20 stands for a space)\n")
+            genes, names = list(map(_escape, genes)), list(map(_escape, names))
+        for gene, *rest in zip(genes, names, *lengths, strict=True):
             file.write(" ".join([gene or _NO_GENE, *map(str, rest)]) + "\n")
 
 
@@ -97,17 +110,31 @@ def _separator(lines: list[str]) -> str:
     """BitSeq takes any mixture of spaces and tabs, and its names may hold commas."""
     if any(re.match(r"\t\S", line) for line in lines):  # Only tabs can show an empty gene.
         return "\t"
+    rows = [line.strip().split("\t") for line in lines if line.strip() and line[0] != "#"]
+    if rows and all(len(cells) == 4 for cells in rows):  # Only tabs can show a space in a gene.
+        return "\t"
     separator = steadiest_separator(lines)
     return " " if separator == "\t" or any(map(_BITSEQ_ROW.fullmatch, lines)) else separator
 
 
+def _escape(name: str) -> str:
+    return re.sub(r"[\s%]", lambda found: quote(found[0]), name)
+
+
+def _with_whole_name(row: Row, width: int) -> Row:
+    """All the words between the gene and the lengths, as some aligners keep a whole title."""
+    gene, *words = row.cells
+    count = max(1, len(words) - (width - 2))
+    return Row(row.line, [gene, " ".join(words[:count]), *words[count:]] if words else [gene])
+
+
 def _is_title(row: Row) -> bool:
-    return len(row.cells) < 3 or not row.cells[2].strip()[:1].isdecimal()
+    return len(row.cells) < 3 or not row.cells[-1].strip()[:1].isdecimal()
 
 
 def _parse(path: Path, row: Row, width: int) -> tuple[str, str, int, float]:
     cells = [cell.strip() for cell in row.cells]
-    if len(cells) != width or len(cells[1].split()) != 1:
+    if len(cells) != width or not cells[1]:
         columns = "gene, transcript, length" + ", effective length" * (width == 4)
         cause = f"line {row.line} ({' '.join(cells)[:60]!r}) does not have the columns {columns}"
         raise InputError(path, cause, _AS_WRITTEN)

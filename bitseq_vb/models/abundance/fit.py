@@ -8,7 +8,7 @@ import numpy as np
 
 from bitseq_vb.arrays import Floats
 from bitseq_vb.inference.conjugate import Ascent
-from bitseq_vb.inference.maximise import maximise
+from bitseq_vb.inference.maximise import maximise, opening_method
 from bitseq_vb.inference.special import log_gamma_and_digamma
 from bitseq_vb.likelihood.table import LikelihoodTable
 from bitseq_vb.models.abundance.bound import AbundanceModel
@@ -43,6 +43,10 @@ class Fit:
     seconds: float
     trace: list[tuple[float, float]] = field(repr=False)
     """Seconds and bound after each sweep that follows the warm-up."""
+    method: str
+    """The one that began the climb under the user's prior."""
+    warm_up_method: str | None
+    """None if no component had a warm-up."""
 
     @property
     def warnings(self) -> list[str]:
@@ -81,10 +85,10 @@ class _Fitting:
         self._trace: list[tuple[float, float]] = []
 
     def run(self, prior: float, optimiser: Optimiser) -> Fit:
-        if prior < SPARSE_BELOW:
+        sparse = prior < SPARSE_BELOW
+        if sparse:
             self._warm_up(optimiser)
-            if optimiser.method == "svi":  # A minibatch would switch off whatever it missed.
-                optimiser = replace(optimiser, method="fr")
+        warm_up_method = optimiser.method if self._passes.any() else None
         while True:
             ascent, counts, bound, noise_gain = self._round(prior, optimiser)
             if noise_gain <= optimiser.tolerance or not ascent.converged.all():
@@ -100,6 +104,8 @@ class _Fitting:
             int((~ascent.converged).sum()),
             time.perf_counter() - self._began,
             self._trace,
+            opening_method(optimiser, sparse=sparse),
+            warm_up_method,
         )
 
     def _warm_up(self, optimiser: Optimiser) -> None:
@@ -141,7 +147,8 @@ class _Fitting:
         def observe(bound: float) -> None:
             self._trace.append((time.perf_counter() - self._began, bound + rest))
 
-        ascent = maximise(model, self._position, optimiser, observe, self._iterations)
+        sparse = prior < SPARSE_BELOW
+        ascent = maximise(model, self._position, optimiser, observe, self._iterations, sparse)
         counts = model.count(ascent.position)
         self._position, self._iterations = ascent.position, ascent.iterations
         self._passes += ascent.passes + 1

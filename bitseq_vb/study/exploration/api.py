@@ -13,7 +13,13 @@ from bitseq_vb.study.exploration.modules import MODULE_BLUR, module_prior
 from bitseq_vb.study.exploration.reading import read_matrix
 from bitseq_vb.study.exploration.replicates import has_structure, replicate_prior
 from bitseq_vb.study.exploration.restarts import require_group_count
-from bitseq_vb.study.exploration.results import MEMBERSHIPS_TSV, Clustering, TopicModel
+from bitseq_vb.study.exploration.results import (
+    CLUSTER_FILES,
+    MEMBERSHIPS_TSV,
+    TOPIC_FILES,
+    Clustering,
+    TopicModel,
+)
 from bitseq_vb.study.exploration.topic_models import fit_topics
 
 
@@ -33,7 +39,7 @@ def cluster(
     require_group_count(k)
     if top_genes < 1 or not (dimensions is None or 1 <= dimensions <= defaults.MOST_DIMENSIONS):
         raise ValueError(f"use at least one gene, and 1 to {defaults.MOST_DIMENSIONS} dimensions")
-    with optional_folder(output, MEMBERSHIPS_TSV) as stage:
+    with optional_folder(output, MEMBERSHIPS_TSV, CLUSTER_FILES) as stage:
         matrix = _opened(matrix)
         normalised, doubts = at_one_depth(matrix, optimiser.seed)
         rows, logs = embedding.variable_genes(normalised, top_genes)
@@ -83,7 +89,7 @@ def topics(
     threads: int | None = None,
 ) -> TopicModel:
     """Explain each sample's counts as a blend of `k` expression profiles."""
-    with optional_folder(output, MEMBERSHIPS_TSV) as stage:
+    with optional_folder(output, MEMBERSHIPS_TSV, TOPIC_FILES) as stage:
         matrix = _opened(matrix)
         if k > len(matrix.samples):
             cause = f"{len(matrix.samples)} samples cannot show {k} topics"

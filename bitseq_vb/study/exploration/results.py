@@ -15,6 +15,8 @@ from bitseq_vb.study.exploration.topic_models import TopicFit
 from bitseq_vb.version import __version__
 
 MEMBERSHIPS_TSV = "memberships.tsv"
+CLUSTER_FILES = "clusters.tsv", "parameters.json"
+TOPIC_FILES = "topics.tsv", "genes.tsv", "parameters.json"
 
 
 @dataclass(frozen=True)
