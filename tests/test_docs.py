@@ -7,6 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import click
 import pytest
 from support import SAMPLE, TEST_DATA, needs, tool
 
@@ -14,7 +15,8 @@ from bitseq_vb.cli.main import COMMANDS, cli
 
 ROOT = TEST_DATA.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-MANUAL = "".join(page.read_text() for page in PAGES)
+OWN_PAGES = dict.fromkeys(["merge", "report"], "study.md")
+OWN_PAGES |= dict.fromkeys(["cluster", "topics"], "models.md")
 LAYERS = ["runtime", "formats", "targets", "placement", "library", "likelihood", "inference"]
 LAYERS += ["models", "output", "study", "saved", "api", "cli"]
 
@@ -38,11 +40,25 @@ def test_the_commands_run(page, tmp_path):
     assert list(tmp_path.glob("*/quant.sf"))
 
 
+def undocumented(command):
+    """The spellings of its options that are in no code span of the pages that describe it."""
+    pages = {"reference.md", OWN_PAGES.get(command.name, "reference.md")}
+    text = "".join((ROOT / "docs" / page).read_text() for page in pages)
+    spans = re.findall(r"`([^`\n]+)`", re.sub(r"(?ms)^```.*?^```", "", text))
+    words = {word for span in spans for word in re.findall(r"[\w-]+", span)}
+    options = [option for option in command.params if isinstance(option, click.Option)]
+    spellings = [name for option in options for name in option.opts + option.secondary_opts]
+    return [name for name in spellings if name not in words]
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_option_is_documented(command):
-    for option in cli.get_command(None, command).params:
-        if option.param_type_name == "option":
-            assert any(re.search(f"`[^`]*{name}\\b", MANUAL) for name in option.opts), option.opts
+    assert undocumented(cli.get_command(None, command)) == []
+
+
+def test_an_undocumented_option_is_noticed():
+    options = [click.Option(["-p", "--processes"]), click.Option(["--thread"])]
+    assert undocumented(click.Command("quant", params=options)) == ["--processes", "--thread"]
 
 
 def test_every_column_and_key_is_documented(quant):
