@@ -45,10 +45,12 @@ def write_long_reads(
 
 
 def misread(
-    bases: NDArray[np.uint8], random: np.random.Generator
+    bases: NDArray[np.uint8],
+    random: np.random.Generator,
+    mean_quality: float = MEAN_QUALITY,
 ) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     """Return the bases as they are called, and their qualities."""
-    qualities = random.normal(MEAN_QUALITY, QUALITY_SD, len(bases)).clip(2).round().astype(np.uint8)
+    qualities = random.normal(mean_quality, QUALITY_SD, len(bases)).clip(2).round().astype(np.uint8)
     # A draw below 1 is an error, and where it falls in [0, 1) tells which kind.
     draws = random.random(len(bases)) / 10 ** (qualities / -10)
     kinds = np.searchsorted(np.cumsum([SUBSTITUTION, DELETION, INSERTION]), draws)
