@@ -19,7 +19,7 @@ from bitseq_vb.output.staging import optional_folder
 from bitseq_vb.progress import SILENT, Progress
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.saved import read_saved, saving
-from bitseq_vb.settings import METHODS, Inference, PathLike, Reading
+from bitseq_vb.settings import METHODS, PLOT_FORMATS, Inference, PathLike, Reading
 from bitseq_vb.targets.gene_map import read_gene_map
 
 
@@ -105,11 +105,14 @@ def compare(
     output: PathLike | None = None,
     *,
     methods: str | Sequence[str] = METHODS,
+    plot_format: str = "png",
     inference: Inference = Inference(),
     threads: int | None = None,
     progress: Progress = SILENT,
 ) -> Comparison:
     """Run each method, and VBEM as the baseline, from the same start."""
+    if plot_format not in PLOT_FORMATS:
+        raise ValueError(f"the plot's format must be one of {', '.join(PLOT_FORMATS)}")
 
     def using(**changes: Any) -> Inference:
         return replace(inference, optimiser=replace(inference.optimiser, **changes))
@@ -126,7 +129,7 @@ def compare(
             fits[method] = fit_abundances(table.table, components, settings, workers)
         comparison = Comparison(inference.prior, fits)
         if stage:
-            comparison.write(stage)
+            comparison.write(stage, plot_format)
     return comparison
 
 

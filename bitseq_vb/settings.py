@@ -9,6 +9,7 @@ from pathlib import Path
 PathLike = str | os.PathLike[str]
 
 METHODS = ("fr", "hs", "pr", "vbem", "svi")
+PLOT_FORMATS = ("png", "svg", "pdf")
 LIBRARY_CODES = ("A", "IU", "ISF", "ISR", "OU", "OSF", "OSR", "MU", "MSF", "MSR", "U", "SF", "SR")
 
 

@@ -47,7 +47,7 @@ def mixture(restarts: int = 20, size: int = 1000) -> str:
 
 def _trace(model: GaussianMixture, start: Floats, method: str) -> Floats:
     bounds: list[float] = []
-    maximise(model, start, Optimiser(method=method), bounds.append)
+    maximise(model, start, Optimiser(method=method), lambda bound, _: bounds.append(bound))
     return np.array(bounds)
 
 

@@ -8,7 +8,7 @@ from click.core import ParameterSource
 import bitseq_vb
 from bitseq_vb.cli import options
 from bitseq_vb.cli.console import console
-from bitseq_vb.settings import METHODS
+from bitseq_vb.settings import METHODS, PLOT_FORMATS
 
 if TYPE_CHECKING:
     from bitseq_vb import Comparison
@@ -39,6 +39,13 @@ def _methods(_context: click.Context, _option: click.Parameter, given: list[str]
     "--whole-table",
     is_flag=True,
     help="Solve one problem, as the paper did, instead of one for each connected component.",
+)
+@click.option(
+    "--plot-format",
+    type=click.Choice(PLOT_FORMATS, case_sensitive=False),
+    default="png",
+    show_default=True,
+    help="The format of the plot of the bound against iterations and time.",
 )
 @options.reading
 @options.prior
@@ -79,6 +86,7 @@ def compare(alignments: list[str], transcripts: Path | None, output: Path, **cho
             table,
             output,
             methods=chosen["methods"],
+            plot_format=chosen["plot_format"],
             inference=inference,
             threads=threads,
             progress=screen,

@@ -13,8 +13,8 @@ from bitseq_vb.arrays import Bools, Floats, Ints, edges_of
 from bitseq_vb.inference.protocol import Model
 from bitseq_vb.settings import Optimiser
 
-Observer = Callable[[float], None]
-"""Is told the bound of the whole model at the start and after each sweep."""
+Observer = Callable[[float, int], None]
+"""Is told the whole bound and the slowest block's iterations, at the start and after each sweep."""
 
 LARGEST_BETA = 1e6
 """Where assignments are certain the metric vanishes, and β is a ratio of rounding errors."""
@@ -51,7 +51,7 @@ def ascend(
     climb = _Climb(model, ascent, target - start)
     while True:
         if observe:
-            observe(float(ascent.bound.sum()))
+            observe(float(ascent.bound.sum()), int(ascent.iterations.max(initial=0)))
         if not climb.retire_finished(optimiser):
             return ascent
         climb.sweep(optimiser)

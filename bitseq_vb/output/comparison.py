@@ -12,6 +12,8 @@ BASELINE = "vbem"
 COMPARISON_TSV, COMPARISON_PNG = "comparison.tsv", "comparison.png"
 SAME_OPTIMUM = 0.5
 """Nats within which two converged fits are taken to have found the same optimum."""
+_SMALLEST_GAP = 1e-4
+"""The best bound has a gap of 0, which a logarithmic axis cannot show."""
 
 
 @dataclass(frozen=True)
@@ -52,21 +54,27 @@ class Comparison:
             )
         return said
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, plot_format: str = "png") -> None:
         write_tsv(folder / COMPARISON_TSV, {"method": list(self.fits)}, self.columns)
-        self._plot(folder / COMPARISON_PNG)
+        self._plot(folder / f"comparison.{plot_format}")
 
     def _plot(self, path: Path) -> None:
         from matplotlib.figure import Figure
 
-        figure = Figure(figsize=(7, 4.5), layout="constrained")
-        axes = figure.subplots()
+        figure = Figure(figsize=(10, 4.2), layout="constrained")
+        by_iteration, by_time = figure.subplots(1, 2, sharey=True)
         best = max(fit.bound for fit in self.fits.values())
         for method, fit in self.fits.items():
             seconds, bounds = np.array(fit.trace).T
-            axes.plot(seconds, np.maximum(best - bounds, 1e-4), label=method)
-        axes.set(xlabel="Seconds", ylabel="Nats below the best bound", yscale="log")
-        axes.set_title(f"Bound against time, α = {self.prior:g}")
-        axes.invert_yaxis()
-        axes.legend()
+            gaps = np.maximum(best - bounds, _SMALLEST_GAP)
+            by_iteration.plot(fit.trace_iterations, gaps)
+            by_time.plot(seconds, gaps, label=method)
+        by_iteration.set(xlabel="Iterations", ylabel="Nats below the best bound", yscale="log")
+        by_iteration.locator_params("x", integer=True)
+        by_iteration.invert_yaxis()
+        by_time.set(xlabel="Seconds")
+        for axes in (by_iteration, by_time):
+            axes.set_xlim(left=0)
+        figure.legend(loc="outside right center", frameon=False)
+        figure.suptitle(f"The bound against iterations and time, α = {self.prior:g}")
         figure.savefig(path, dpi=130)

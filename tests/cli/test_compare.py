@@ -34,6 +34,25 @@ def test_vbem_is_always_run_and_is_charged_one_pass_a_step(run, tmp_path):
     assert table["fr"]["passes"] >= 2 * table["fr"]["iterations"]
 
 
+def test_the_plot_can_be_a_drawing(run, tmp_path):
+    compared(run, tmp_path, "--methods", "fr", "--plot-format", "svg")
+    drawing = (tmp_path / "comparison.svg").read_text()
+    assert "<!-- Iterations -->" in drawing
+    assert "<!-- Seconds -->" in drawing
+    compared(run, tmp_path, "--methods", "fr", "--plot-format", "pdf")
+    [plot] = tmp_path.glob("comparison.[ps]*")
+    assert plot.read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize("prior", [1.0, 0.01])
+def test_each_curve_ends_at_the_iterations_in_the_table(prior):
+    table = bitseq_vb.likelihoods(SAMPLE, TRANSCRIPTS)
+    for fit in bitseq_vb.compare(table, inference=bitseq_vb.Inference(prior=prior)).fits.values():
+        assert len(fit.trace_iterations) == len(fit.trace)
+        assert fit.trace_iterations == sorted(fit.trace_iterations)
+        assert fit.trace_iterations[-1] == fit.iterations
+
+
 def test_failing_to_converge_is_said_even_when_quiet(run, quant, tmp_path):
     table, stderr = compared(run, tmp_path, "--methods", "fr", "--max-iterations", 3, "--quiet")
     assert table["fr"]["converged"] == 0

@@ -43,6 +43,8 @@ class Fit:
     seconds: float
     trace: list[tuple[float, float]] = field(repr=False)
     """Seconds and bound after each sweep that follows the warm-up."""
+    trace_iterations: list[int] = field(repr=False)
+    """The iterations at each point of the trace. A step that was rejected is not one."""
     method: str
     """The one that began the climb under the user's prior."""
     warm_up_method: str | None
@@ -83,6 +85,7 @@ class _Fitting:
         self._position = np.zeros(components.column_edges[-1])
         self._iterations, self._passes = np.zeros((2, len(components.row_edges) - 1), np.int64)
         self._trace: list[tuple[float, float]] = []
+        self._trace_iterations: list[int] = []
 
     def run(self, prior: float, optimiser: Optimiser) -> Fit:
         sparse = prior < SPARSE_BELOW
@@ -104,6 +107,7 @@ class _Fitting:
             int((~ascent.converged).sum()),
             time.perf_counter() - self._began,
             self._trace,
+            self._trace_iterations,
             opening_method(optimiser, sparse=sparse),
             warm_up_method,
         )
@@ -144,8 +148,9 @@ class _Fitting:
             + self._log_scale
         )
 
-        def observe(bound: float) -> None:
+        def observe(bound: float, iterations: int) -> None:
             self._trace.append((time.perf_counter() - self._began, bound + rest))
+            self._trace_iterations.append(iterations)
 
         sparse = prior < SPARSE_BELOW
         ascent = maximise(model, self._position, optimiser, observe, self._iterations, sparse)
