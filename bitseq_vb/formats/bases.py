@@ -44,3 +44,9 @@ def load_bases(packed: Bytes, at: int) -> int:
 def first_bases(word: int, count: int) -> int:
     """The word with all but its first `count` bases cleared. The count is at least 1."""
     return word & (-1 << 64 - 4 * count)
+
+
+@inlined
+def not_zero(bases: int) -> int:
+    """One bit for each base that is not 0."""
+    return (bases | bases >> 1 | bases >> 2 | bases >> 3) & 0x1111_1111_1111_1111

@@ -26,7 +26,7 @@ from bitseq_vb.library.bias.cells import (
 )
 from bitseq_vb.library.learning import has_long_reads, shows_lengths
 from bitseq_vb.library.model import Library
-from bitseq_vb.placement.alignments.reader import Sample
+from bitseq_vb.placement.sample import Sample
 from bitseq_vb.settings import Reading
 
 

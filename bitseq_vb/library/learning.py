@@ -13,7 +13,7 @@ from bitseq_vb.library.long_reads import EndGaps
 from bitseq_vb.library.model import Library
 from bitseq_vb.library.strand import LibraryType
 from bitseq_vb.library.training import Training
-from bitseq_vb.placement.alignments.reader import Sample
+from bitseq_vb.placement.sample import Sample
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import Reading
 

@@ -6,6 +6,7 @@ pairing from an unlikely one.
 """
 
 from bitseq_vb.arrays import Ints, Item, Records
+from bitseq_vb.limits import START_BITS
 from bitseq_vb.placement.placements import (
     INWARD,
     LONGEST_FRAGMENT,
@@ -30,7 +31,7 @@ def order_hits(hits: Records, order: Ints) -> int:
     """
     keys = order[: len(hits)]
     for index, hit in enumerate(hits):
-        place = ((hit.transcript * 2 + hit.mate) << 21) + 2 * hit.start + hit.reverse
+        place = ((hit.transcript * 2 + hit.mate << START_BITS) + hit.start) * 2 + hit.reverse
         keys[index] = place << _INDEX_BITS | index
     _sort(keys)
 

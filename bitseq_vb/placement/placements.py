@@ -33,7 +33,18 @@ PLACEMENT = np.dtype(
         ("reverse", np.bool_),  # For a single read: it lies at its fragment's right end.
     ]
 )
-FRAGMENT = np.dtype([("name", np.int64), ("placements", np.int32), ("noise_cost", np.int32)])
+FRAGMENT = np.dtype(
+    [
+        ("name", np.int64),
+        ("placements", np.int32),
+        ("noise_cost", np.int32),
+        ("lane", np.int32),
+        # Bases that hang over an end of the best transcript, negative at its 5' end,
+        # and the nearest few of them. See overhangs.py.
+        ("overhang", np.int16),
+        ("overhang_bases", np.uint16),
+    ]
+)
 
 _PLACEMENTS_PER_BATCH = 1 << 17
 
@@ -51,6 +62,8 @@ class Spool:
     def __init__(self, folder: Path | None) -> None:
         self.fragments = DiskArray(FRAGMENT, folder)
         self.placements = DiskArray(PLACEMENT, folder)
+        self.lanes: list[str] = []
+        """Their names, for messages."""
         self._cuts = [(0, 0)]
 
     def __enter__(self) -> Self:
@@ -60,7 +73,11 @@ class Spool:
         self.fragments.__exit__()
         self.placements.__exit__()
 
+    def begin_lane(self, name: str) -> None:
+        self.lanes.append(name)
+
     def append(self, placed: Placed) -> None:
+        placed.fragments["lane"] = len(self.lanes) - 1
         self.fragments.append(placed.fragments)
         self.placements.append(placed.placements)
         if self.placements.size - self._cuts[-1][1] >= _PLACEMENTS_PER_BATCH:

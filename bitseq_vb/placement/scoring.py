@@ -33,7 +33,7 @@ RANDOM_BASE = round(COST_UNIT * math.log(4))
 """A base that the transcript does not explain: clipped, inserted, or in a read of noise."""
 _CLIP_OPENING = int(MISMATCH_COSTS.max())
 _LEAST_GAP_OPENING = 3 * COST_UNIT
-_LONGEST_COSTED_GAP = 30
+_LONGEST_COSTED_DELETION = 30
 
 
 class Read(NamedTuple):
@@ -47,6 +47,19 @@ class Read(NamedTuple):
     """The bases are stored for the opposite strand."""
     hard_clipped: bool
     """The bases leave out the alignment's hard clips."""
+
+
+NO_READ = Read(ABSENT, ABSENT, 0, False, False)
+
+
+class Alignment(NamedTuple):
+    """Where a read lies on a target, and what that costs."""
+
+    start: int
+    stop: int
+    cost: int
+    left_clip: int
+    right_clip: int
 
 
 class Extent(NamedTuple):
@@ -66,7 +79,7 @@ def measure(cigar: Cigar) -> Extent:
     stored = hard = gaps = 0
     spliced, valid = False, True
     for index in range(cigar.operations):
-        operation, size = _operation(cigar, index)
+        operation, size = operation_of(cigar, index)
         if operation in (MATCH, INSERTION, SOFT_CLIP, EQUAL, DIFFERENT):
             stored += size
         hard += size * (operation == HARD_CLIP)
@@ -78,40 +91,56 @@ def measure(cigar: Cigar) -> Extent:
 
 @inlined
 def score(
-    data: Bytes, read: Read, cigar: Cigar, reference: Bytes, start: int, limit: int
-) -> tuple[int, int]:
-    """The cost of an alignment that begins at base `start` of `reference`, and where it stops.
+    data: Bytes, read: Read, cigar: Cigar, reference: Bytes, origin: int, start: int, length: int
+) -> Alignment:
+    """Follow a CIGAR from base `start` of a target that has `length` bases from `origin` on.
 
-    Its transcript stops at `limit`, and bases that hang over count as clipped. The read must be as
-    long as the CIGAR says.
+    Bases that hang over the target's end count as clipped. The read must be as long as the CIGAR.
     """
-    cost = clipped = in_read = 0
+    cost = clipped = left_clip = in_read = 0
     at = start
     for index in range(cigar.operations):
-        operation, size = _operation(cigar, index)
+        operation, size = operation_of(cigar, index)
         if operation in (MATCH, EQUAL, DIFFERENT):
-            inside = min(size, limit - at)
-            cost += _clip_cost(clipped) if inside else 0
+            inside = min(size, length - at)
+            cost += clip_cost(clipped) if inside else 0
+            left_clip = clipped if at == start else left_clip
             clipped = (0 if inside else clipped) + size - inside
             if read.bases_at != ABSENT:
-                cost += _compare(data, read, in_read, reference, at, inside)
+                cost += _compare(data, read, in_read, reference, origin + at, inside)
             in_read, at = in_read + size, at + inside
         elif operation in (SOFT_CLIP, HARD_CLIP):
             clipped += size
             in_read += 0 if operation == HARD_CLIP and read.hard_clipped else size
         elif operation == INSERTION and size:
-            cost += _gap_opening(data, read, in_read) + size * RANDOM_BASE
+            cost += gap_cost(data, read, in_read, -size)
             in_read += size
         elif operation in (DELETION, SKIP) and size:
-            cost += _gap_opening(data, read, in_read) + min(size, _LONGEST_COSTED_GAP) * RANDOM_BASE
-            at = min(at + size, limit)
-    return cost + _clip_cost(clipped), at
+            cost += gap_cost(data, read, in_read, size)
+            at = min(at + size, length)
+    return Alignment(start, max(at, start + 1), cost + clip_cost(clipped), left_clip, clipped)
 
 
 @inlined
-def _operation(cigar: Cigar, index: int) -> tuple[int, int]:
+def operation_of(cigar: Cigar, index: int) -> tuple[int, int]:
     word = load_u32(cigar.data, cigar.at + 4 * index)
     return word & 15, word >> 4
+
+
+@inlined
+def on_strand(read: Read, reverse: bool) -> Read:
+    """The same read, reverse-complemented if it lies on a target's reverse strand."""
+    flipped = read.flipped != reverse
+    return Read(read.bases_at, read.qualities_at, read.length, flipped, read.hard_clipped)
+
+
+@inlined
+def read_bases(data: Bytes, read: Read, first: int, count: int) -> int:
+    """A word that begins with `count` of the read's bases, from number `first` on."""
+    if read.flipped:  # In this code, reversing the bits reverses and complements the bases.
+        mirrored = load_bases(data, read.bases_at + read.length - first - count)
+        return reverse_bits(mirrored) << 64 - 4 * count
+    return load_bases(data, read.bases_at + first)
 
 
 @inlined
@@ -121,25 +150,40 @@ def _compare(data: Bytes, read: Read, in_read: int, reference: Bytes, at: int, s
     stop = in_read + size
     while in_read < stop:
         count = min(BASES_PER_WORD, stop - in_read)
-        if read.flipped:  # In this code, reversing the bits reverses and complements the bases.
-            mirrored = load_bases(data, read.bases_at + read.length - in_read - count)
-            called = reverse_bits(mirrored) << 64 - 4 * count
-        else:
-            called = load_bases(data, read.bases_at + in_read)
-        expected = load_bases(reference, at)
+        called, expected = read_bases(data, read, in_read, count), load_bases(reference, at)
         differences = first_bases(called ^ expected, count)
         while differences:
             base = leading_zeros(differences) >> 2
             shift = 60 - 4 * base
             differences &= ~(15 << shift)
-            if called >> shift & 15 == 0:  # Written as '=', the same as the reference.
-                continue
-            if count_ones(called >> shift & 15) == count_ones(expected >> shift & 15) == 1:
-                cost += _mismatch_cost(data, read, in_read + base)
-            else:
-                cost += RANDOM_BASE
+            cost += substitution_cost(
+                data, read, in_read + base, called >> shift & 15, expected >> shift & 15
+            )
         in_read, at = in_read + count, at + count
     return cost
+
+
+@inlined
+def substitution_cost(data: Bytes, read: Read, base: int, called: int, expected: int) -> int:
+    """Of the read's base number `base`, whose code differs from the target's."""
+    if called == 0:  # Written as '=', the same as the target.
+        return 0
+    if count_ones(called) == count_ones(expected) == 1:
+        return _mismatch_cost(data, read, base)
+    return RANDOM_BASE
+
+
+@inlined
+def gap_cost(data: Bytes, read: Read, base: int, size: int) -> int:
+    """Of a deletion before the read's base number `base`, or an insertion if `size` is negative."""
+    opening = max(_mismatch_cost(data, read, min(base, read.length - 1)), _LEAST_GAP_OPENING)
+    return opening + abs(min(size, _LONGEST_COSTED_DELETION)) * RANDOM_BASE
+
+
+@inlined
+def clip_cost(size: int) -> int:
+    """A clip begins where the read stops matching, so it costs at least the worst mismatch."""
+    return _CLIP_OPENING + (size - 1) * RANDOM_BASE if size else 0
 
 
 @inlined
@@ -148,14 +192,3 @@ def _mismatch_cost(data: Bytes, read: Read, base: int) -> int:
         return MISMATCH_COSTS[ASSUMED_QUALITY]
     stored = read.length - 1 - base if read.flipped else base
     return MISMATCH_COSTS[load_u8(data, read.qualities_at + stored)]
-
-
-@inlined
-def _gap_opening(data: Bytes, read: Read, base: int) -> int:
-    return max(_mismatch_cost(data, read, min(base, read.length - 1)), _LEAST_GAP_OPENING)
-
-
-@inlined
-def _clip_cost(size: int) -> int:
-    """A clip begins where the read stops matching, so it costs at least the worst mismatch."""
-    return _CLIP_OPENING + (size - 1) * RANDOM_BASE if size else 0

@@ -8,9 +8,11 @@ import numpy as np
 
 from bitseq_vb.arrays import Bytes, Ints
 from bitseq_vb.errors import InputError
+from bitseq_vb.formats.bam.qualities import lower_qualities, quality_range
 from bitseq_vb.formats.bam.records import FIXED_FIELDS, name_hash, record_stop
 from bitseq_vb.formats.bam.suffixes import ENOUGH_RECORDS, has_mate_suffixes, standardise_suffixes
 from bitseq_vb.formats.bgzf import HEADROOM, damaged
+from bitseq_vb.formats.phred import quality_excess
 from bitseq_vb.limits import LARGEST_RECORD, MOST_ALIGNMENTS_PER_FRAGMENT
 from bitseq_vb.runtime.bits import PADDING, load_u8, prefetch
 from bitseq_vb.runtime.jit import kernel
@@ -33,7 +35,17 @@ def too_many_alignments(source: str) -> InputError:
 
 
 def cut_batches(chunks: Iterable[Bytes], source: str) -> Iterator[Batch]:
-    """Batches that never part neighbouring records of one name."""
+    """Batches that never part neighbouring records of one name, with Phred qualities."""
+    excess = None
+    for batch in _cut_between_names(chunks, source):
+        if excess is None:
+            excess = quality_excess(*quality_range(batch.data, batch.records))
+        if excess:
+            lower_qualities(batch.data, batch.records, excess)
+        yield batch
+
+
+def _cut_between_names(chunks: Iterable[Bytes], source: str) -> Iterator[Batch]:
     carried, suffixed = np.zeros(0, np.uint8), None
     ending = np.zeros(HEADROOM + PADDING, np.uint8)
     for chunk in chain(chunks, [ending]):

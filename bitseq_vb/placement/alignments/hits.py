@@ -26,33 +26,29 @@ from bitseq_vb.formats.bam.records import (
 from bitseq_vb.formats.bases import NO_SEQUENCE
 from bitseq_vb.limits import LONGEST_READ, MOST_ALIGNMENTS_PER_FRAGMENT
 from bitseq_vb.placement.alignments.shared_names import are_different_reads
+from bitseq_vb.placement.alignments.stored_reads import has_equals_signs, read_of, spell_out
+from bitseq_vb.placement.extension import Span
+from bitseq_vb.placement.hits import HIGHEST_COST, fill_hit
 from bitseq_vb.placement.placements import COST_UNIT
 from bitseq_vb.placement.scoring import (
     ASSUMED_QUALITY,
     MISMATCH_COSTS,
+    NO_READ,
     Extent,
     Read,
     measure,
     score,
 )
-from bitseq_vb.runtime.bits import load_u8
+from bitseq_vb.runtime.bits import load_u8, widen
 from bitseq_vb.runtime.jit import inlined, subroutine
 
 FINE, MALFORMED, OUTSIDE, WITHOUT_SEQUENCE, READ_TOO_LONG, TOO_MANY, UNKNOWN_ALTERNATIVE = range(7)
 
-HIT = np.dtype(
-    [
-        *((name, np.int32) for name in ("transcript", "start", "stop", "cost", "read_length")),
-        ("mate", np.uint8),
-        *((name, np.bool_) for name in ("reverse", "spliced", "cost_is_relative")),
-    ]
-)
 TARGET = np.dtype([("start", np.int64), ("length", np.int32), ("transcript", np.int32)])
 """A header entry: where its bases are, and the transcript that its hits are counted to."""
 
 _XA, _NM, _AS = tag_key("XA"), tag_key("NM"), tag_key("AS")
 _TEXT, _SEMICOLON = b"Z;"
-_HIGHEST_COST = 1 << 29
 
 SHARED_NAME = 1 << 16
 """A flag of our own, past SAM's: the records are of different reads."""
@@ -71,9 +67,13 @@ class Found(NamedTuple):
     fault: int
     entry: int
     """The header entry that the fault concerns."""
+    first: Read
+    second: Read
 
 
-class Alignment(NamedTuple):
+class Reported(NamedTuple):
+    """An alignment as the aligner gave it."""
+
     transcript: int
     position: int
     reverse: bool
@@ -93,7 +93,7 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
     for at in group:
         record = decode(data, at)
         if record.tags_at > record.stop or record.transcript >= len(targets.entries):
-            return Found(0, 0, MALFORMED, 0)
+            return _failed(MALFORMED, 0)
         flags |= record.flag
         earlier = second_fullest if mate_of(record) else first_fullest
         if not record.flag & (SECONDARY | SUPPLEMENTARY) and earlier != ABSENT:
@@ -103,8 +103,10 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
         else:
             first_fullest = _fuller(data, first_fullest, at)
     if flags & QC_FAILED:
-        return Found(0, flags, FINE, 0)
+        return Found(0, flags, FINE, 0, NO_READ, NO_READ)
 
+    first = _as_sequenced(data, first_fullest, targets)
+    second = _as_sequenced(data, second_fullest, targets)
     count = 0
     for at in group:
         record = decode(data, at)
@@ -116,27 +118,45 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
         fullest = decode(data, second_fullest if mate_of(record) else first_fullest)
         own = cigar_of(data, record)
         reverse = record.flag & REVERSE != 0
-        alignment = Alignment(record.transcript, record.position, reverse, own, ABSENT)
+        alignment = Reported(record.transcript, record.position, reverse, own, ABSENT)
         listed, stop = _listed_alternatives(data, record)
         while True:
             if count == MOST_ALIGNMENTS_PER_FRAGMENT:
-                return Found(0, 0, TOO_MANY, 0)
-            fault = _fill_hit(hits[count], data, record, fullest, alignment, targets)
+                return _failed(TOO_MANY, 0)
+            fault = _score_hit(hits[count], data, record, fullest, alignment, targets)
             if fault:
-                return Found(0, 0, fault, alignment.transcript)
+                return _failed(fault, alignment.transcript)
             count += 1
             if listed >= stop:
                 break
             other = parse_alternative(data, listed, stop, targets.names, cigar)
             if other.transcript == ABSENT:
-                return Found(0, 0, UNKNOWN_ALTERNATIVE, 0)
+                return _failed(UNKNOWN_ALTERNATIVE, 0)
             parsed = Cigar(cigar, 0, other.operations)
-            alignment = Alignment(
+            alignment = Reported(
                 other.transcript, other.position, other.reverse, parsed, other.edits
             )
             listed = other.stop
     _rebase_relative_costs(hits[:count])
-    return Found(count, flags, FINE, 0)
+    return Found(count, flags, FINE, 0, first, second)
+
+
+@inlined
+def _failed(fault: int, entry: int) -> Found:
+    return Found(0, 0, fault, entry, NO_READ, NO_READ)
+
+
+@inlined
+def _as_sequenced(data: Bytes, at: int, targets: Targets) -> Read:
+    """The read in a mate's fullest record, with any '=' spelled out so that it can be lent."""
+    if at == ABSENT:
+        return NO_READ
+    record = decode(data, at)
+    if record.transcript >= 0 and has_equals_signs(data, record):
+        target = targets.entries[record.transcript]
+        if target.start != NO_SEQUENCE:
+            spell_out(data, record, Span(targets.packed, target.start, widen(target.length)))
+    return read_of(data, record)
 
 
 @inlined
@@ -165,8 +185,8 @@ def _listed_alternatives(data: Bytes, record: Record) -> tuple[int, int]:
 
 
 @inlined
-def _fill_hit(
-    hit: Item, data: Bytes, record: Record, fullest: Record, alignment: Alignment, targets: Targets
+def _score_hit(
+    hit: Item, data: Bytes, record: Record, fullest: Record, alignment: Reported, targets: Targets
 ) -> int:
     target = targets.entries[alignment.transcript]
     extent = measure(alignment.cigar)
@@ -181,25 +201,22 @@ def _fill_hit(
         return OUTSIDE
 
     read = _bases_for(data, record, fullest, alignment, extent)
-    start, limit = target.start + alignment.position, target.start + target.length
-    cost, stop = score(data, read, alignment.cigar, targets.packed, start, limit)
-    hit.cost_is_relative = False
+    scored = score(
+        data, read, alignment.cigar, targets.packed, target.start, alignment.position, target.length
+    )
+    fill_hit(hit, target.transcript, scored, extent.whole, mate_of(record), alignment.reverse)
+    hit.spliced = extent.spliced
     if read.bases_at == ABSENT:
         cost, hit.cost_is_relative = _cost_from_tags(
-            data, record, alignment.edits, extent.gaps, cost
+            data, record, alignment.edits, extent.gaps, scored.cost
         )
-
-    hit.transcript, hit.start = target.transcript, alignment.position
-    hit.stop = max(stop - target.start, alignment.position + 1)
-    hit.cost = max(-_HIGHEST_COST, min(cost, _HIGHEST_COST))
-    hit.read_length, hit.spliced = extent.whole, extent.spliced
-    hit.mate, hit.reverse = mate_of(record), alignment.reverse
+        hit.cost = max(-HIGHEST_COST, min(cost, HIGHEST_COST))
     return FINE
 
 
 @inlined
 def _bases_for(
-    data: Bytes, record: Record, fullest: Record, alignment: Alignment, extent: Extent
+    data: Bytes, record: Record, fullest: Record, alignment: Reported, extent: Extent
 ) -> Read:
     """A record's own bases if it has qualities too, or else the fullest's if they fit the CIGAR."""
     source = record if alignment.edits == ABSENT and has_qualities(data, record) else fullest
@@ -235,12 +252,12 @@ def _cost_from_tags(
 def _rebase_relative_costs(hits: Records) -> None:
     """Alignment scores have no common zero, so take each mate's best as a perfect match."""
     for mate in range(2):
-        lowest = _HIGHEST_COST + 1
+        lowest = HIGHEST_COST + 1
         for hit in hits:
             if hit.cost_is_relative and hit.mate == mate:
                 lowest = min(lowest, hit.cost)
-        if lowest > _HIGHEST_COST:
+        if lowest > HIGHEST_COST:
             continue
         for hit in hits:
             if hit.cost_is_relative and hit.mate == mate:
-                hit.cost = min(hit.cost - lowest, _HIGHEST_COST)
+                hit.cost = min(hit.cost - lowest, HIGHEST_COST)

@@ -1,7 +1,6 @@
 """Reading all of a sample's alignment files into a spool."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,24 +12,15 @@ from bitseq_vb.formats.bam.batches import Batch, cut_batches
 from bitseq_vb.formats.bam.header import Header
 from bitseq_vb.formats.bam.regroup import Disorder, SeenNames, map_regrouped
 from bitseq_vb.formats.fasta import Fasta
-from bitseq_vb.placement.alignments.fragments import TALLY, Scored, Scorer
+from bitseq_vb.placement.alignments.fragments import Scored, Scorer
 from bitseq_vb.placement.alignments.hits import TARGET, Targets
 from bitseq_vb.placement.alignments.source import check_sources, file_size, open_alignments
 from bitseq_vb.placement.checks import check_early, check_sample
 from bitseq_vb.placement.placements import Spool
+from bitseq_vb.placement.sample import TALLY, Sample
 from bitseq_vb.progress import Progress
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.transcriptome import Transcriptome, match_transcriptome
-
-
-@dataclass(frozen=True)
-class Sample:
-    name: str
-    """For messages."""
-    transcriptome: Transcriptome
-    spool: Spool
-    tally: Records
-    warnings: list[str]
 
 
 class SampleReader:
@@ -57,6 +47,7 @@ class SampleReader:
 
     def _read_file(self, source: str) -> Records:
         """Spool a file as it comes. If that shows it to be out of order, start again."""
+        self._spool.begin_lane(source)
         mark = self._spool.mark()
         try:
             return self._spool_file(source, regroup=False)
@@ -81,7 +72,8 @@ class SampleReader:
             self._transcriptome = self._transcriptome or match_transcriptome(
                 header.names, header.lengths, self._fasta, source
             )
-            scorer = Scorer(targets_of(header, self._transcriptome, source), header.names, source)
+            targets = targets_of(header, self._transcriptome, source)
+            scorer = Scorer(targets, self._transcriptome.sequences, header.names, source)
             batches = cut_batches(chunks, source)
             if regroup or header.sorted_by_position:
                 results = map_regrouped(scorer, batches, source, workers, temp_dir)

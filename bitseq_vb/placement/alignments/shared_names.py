@@ -2,7 +2,7 @@
 
 from bitseq_vb.arrays import Bytes
 from bitseq_vb.formats.bam.records import Record, cigar_of, decode
-from bitseq_vb.formats.bases import BASES_PER_WORD, first_bases, load_bases
+from bitseq_vb.formats.bases import BASES_PER_WORD, first_bases, load_bases, not_zero
 from bitseq_vb.placement.scoring import measure
 from bitseq_vb.runtime.bits import reverse_bits
 from bitseq_vb.runtime.jit import inlined, subroutine
@@ -27,13 +27,7 @@ def are_different_reads(data: Bytes, one_at: int, other_at: int) -> bool:
 @inlined
 def _agree(bases: int, others: int) -> bool:
     """A base of 0, which is written '=', agrees with any."""
-    return _not_zero(bases ^ others) & _not_zero(bases) & _not_zero(others) == 0
-
-
-@inlined
-def _not_zero(bases: int) -> int:
-    """One bit for each base that is not 0."""
-    return (bases | bases >> 1 | bases >> 2 | bases >> 3) & 0x1111_1111_1111_1111
+    return not_zero(bases ^ others) & not_zero(bases) & not_zero(others) == 0
 
 
 @inlined

@@ -1,0 +1,30 @@
+"""What every door returns. Nothing after this knows which door was used."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bitseq_vb.arrays import Item
+from bitseq_vb.placement.placements import KINDS, Spool
+from bitseq_vb.targets.transcriptome import Transcriptome
+
+TALLY = np.dtype(
+    [
+        # Placed fragments, by the set of kinds among their placements.
+        ("by_kinds", np.int64, 1 << KINDS),
+        *((name, np.int64) for name in ("unaligned", "qc_failed", "discordant", "shared_names")),
+        # The rest describe the placed fragments.
+        *((name, np.int64) for name in ("orphans", "several_hits", "hits_omitted", "spliced")),
+        *((name, np.int64) for name in ("like_noise", "single_bases", "overhanging")),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    """For messages."""
+    transcriptome: Transcriptome
+    spool: Spool
+    tally: Item
+    warnings: list[str]
