@@ -67,7 +67,7 @@ def read_sheet(path: str | os.PathLike[str]) -> dict[str, Sample]:
     designs: dict[str, dict[str, str]] = {}
     for row in _rows(Path(path)):
         name, reading = _name(row), _reading(row)
-        folder = _folder(name)
+        folder = folder_name(name)
         if (other := folders.setdefault(folder.lower(), name)) != name:
             cause = f"the samples {name!r} and {other!r} would share the folder {folder}"
             remedy = "Spell one sample's lanes alike, and two samples with different letters"
@@ -87,6 +87,14 @@ def read_sheet(path: str | os.PathLike[str]) -> dict[str, Sample]:
     return samples
 
 
+def read_designs(path: str | os.PathLike[str]) -> dict[str, dict[str, str]]:
+    """Each sample's filled cells in the user's own columns. This sheet need not list files."""
+    designs: dict[str, dict[str, str]] = {}
+    for row in _rows(Path(path), with_files=False):
+        designs[_name(row)] = row.others | designs.get(_name(row), {})
+    return designs
+
+
 def snakemake_path(place: str, typed: str) -> str:
     """Snakemake takes braces for wildcards, and misquotes the rest in a cluster's job scripts."""
     path = os.path.expanduser(typed)  # noqa: PTH111
@@ -97,12 +105,12 @@ def snakemake_path(place: str, typed: str) -> str:
     return path
 
 
-def _rows(path: Path) -> Iterator[_Row]:
+def _rows(path: Path, with_files: bool = True) -> Iterator[_Row]:
     if not path.is_file():
         remedy = "Set `samples` in the configuration to the sample sheet"
         raise InputError(path, "there is no such file", remedy)
     with open_text(path) as text:
-        separator, header, columns = _find_header(path, text.opening)
+        separator, header, columns = _find_header(path, text.opening, with_files)
         for row in split(text.lines, separator):
             place, cells = f"{path}, line {row.line}", [cell.strip() for cell in row.cells]
             if row.line > header.line and not _is_comment(place, cells[0]):
@@ -110,25 +118,27 @@ def _rows(path: Path) -> Iterator[_Row]:
                 yield _row(place, cells, columns, header.cells)
 
 
-def _find_header(path: Path, lines: list[str]) -> tuple[str, Row, dict[str, int]]:
+def _find_header(path: Path, lines: list[str], with_files: bool) -> tuple[str, Row, dict[str, int]]:
     """The separator, the header and our columns. Whatever is above the header is a title."""
-    for separator in SEPARATORS:
-        for row in split(lines, separator):
-            if columns := _columns(path, row.cells):
-                return separator, row, columns
-    cause = "no line is a header with the columns `sample` and `fastq_1` or `bam`"
+    for files_needed in (True, with_files):
+        for separator in SEPARATORS:
+            for row in split(lines, separator):
+                if columns := _columns(path, row.cells, files_needed):
+                    return separator, row, columns
+    wanted = "columns `sample` and `fastq_1` or `bam`" if with_files else "column `sample`"
+    cause = f"no line is a header with the {wanted}"
     raise InputError(path, cause, "Add one, separated by tabs or commas")
 
 
-def _columns(path: Path, titles: list[str]) -> dict[str, int]:
+def _columns(path: Path, titles: list[str], with_files: bool) -> dict[str, int]:
     """Where each of our columns is, or nothing if this is not the header."""
-    plain = list(map(_plain, titles))
+    plain = list(map(plain_title, titles))
     found = {
         column: present[0]
         for column, spellings in _TITLES.items()
         if (present := [spelling for spelling in spellings if spelling in plain])
     }
-    if "sample" not in found or not found.keys() & {"fastq_1", "bam"}:
+    if "sample" not in found or (with_files and not found.keys() & {"fastq_1", "bam"}):
         return {}
     for column, title in found.items():
         if plain.count(title) > 1:
@@ -136,7 +146,7 @@ def _columns(path: Path, titles: list[str]) -> dict[str, int]:
     return {column: plain.index(title) for column, title in found.items()}
 
 
-def _plain(text: str) -> str:
+def plain_title(text: str) -> str:
     return re.sub(r"[\W_]", "", text.lower())
 
 
@@ -169,7 +179,7 @@ def _name(row: _Row) -> str:
     raise InputError(row.place, "the sample has no name", "Repeat the name on each lane's row")
 
 
-def _folder(name: str) -> str:
+def folder_name(name: str) -> str:
     return re.sub(r"^[.-]|[^\w.-]", "_", name).encode()[:_LONGEST_FOLDER].decode(errors="ignore")
 
 
@@ -177,7 +187,7 @@ def _design(row: _Row) -> dict[str, str]:
     return {
         title: unicodedata.normalize("NFKC", cell).lower()
         for title, cell in row.others.items()
-        if _DESIGN.fullmatch(_plain(title))
+        if _DESIGN.fullmatch(plain_title(title))
     }
 
 
