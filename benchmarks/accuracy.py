@@ -1,31 +1,80 @@
 """Tables of cost and accuracy against a simulated truth."""
 
 import gzip
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.metrics import Errors, calibration, errors
+from benchmarks.annotation import read_gtf
+from benchmarks.inputs import Sample
+from benchmarks.metrics import Errors, calibration, errors, gene_mard
+from benchmarks.references import Reference
 from benchmarks.samples import aligned_truth_of, truth_of
-from benchmarks.tables import Floats, markdown, read_columns, rows_of
-from benchmarks.tools import OURS, SALMON, Result, Sample, Tool, ours, quantify, salmon
+from benchmarks.simulator.library import ORIGINS
+from benchmarks.speed import COST_COLUMNS, cost_cells
+from benchmarks.tables import Abundances, Floats, markdown, read_columns, read_quant_sf, rows_of
+from benchmarks.tools import OURS, SALMON, Result, Tool, ours, quantify, salmon
 
 ERROR_COLUMNS = ["Spearman", "MARD", "Misassigned", "Log RMSE", "Overall"]
 
 
 def accuracy_table(sample: Sample, tools: list[Tool], rerun_peers: bool) -> str:
+    results = [quantify(tool, sample, rerun_peers) for tool in tools]
+    columns, rows = error_rows(sample, [result.estimates for result in results])
+    return markdown(
+        [sample.name, *COST_COLUMNS, *columns],
+        (
+            [label(result), *cost_cells(result.cost), *row]
+            for result, row in zip(results, rows, strict=True)
+        ),
+    )
+
+
+def score_table(sample: Sample, files: Sequence[Path]) -> str:
+    columns, rows = error_rows(sample, [read_quant_sf(path) for path in files])
+    labelled = ([str(path), *row] for path, row in zip(files, rows, strict=True))
+    return markdown([sample.name, *columns], labelled)
+
+
+def error_rows(sample: Sample, results: list[Abundances]) -> tuple[list[str], list[list[str]]]:
+    """Return the names of the columns, and a row for each result."""
     truth = truth_of(sample)
+    genes = genes_of(sample.reference, truth.names) if sample.reference.has_genome else None
+    rows = []
+    for result in results:
+        _, counts, tpm = result.in_order(truth.names)
+        rows.append(
+            [
+                f"{counts.sum() / truth.counts.sum():.2%}",
+                f"{gene_mard(counts, truth.counts, genes):.4f}" if genes else "",
+                *error_cells(errors(counts, truth.counts)),
+                *error_cells(errors(tpm, truth.tpm)),
+            ]
+        )
+    tpm_columns = [f"TPM: {column}" for column in ERROR_COLUMNS]
+    return ["Counted", "Gene MARD", *ERROR_COLUMNS, *tpm_columns], rows
+
+
+def genes_of(reference: Reference, names: list[str]) -> list[str]:
+    chromosomes = read_gtf(reference.annotation).values()
+    genes = {isoform.name: isoform.gene for isoforms in chromosomes for isoform in isoforms}
+    return [genes[name] for name in names]
+
+
+def background_table(sample: Sample, clean: Sample, tools: list[Tool], rerun_peers: bool) -> str:
+    """The two samples have the same mature fragments, so what more a tool counts is background."""
+    background = np.count_nonzero(np.load(sample.alignments.with_name(ORIGINS)) < 0)
     rows = []
     for tool in tools:
-        result = quantify(tool, sample, rerun_peers)
-        estimates = result.estimates.in_order(truth.names)
-        wall, cpu, memory = result.cost
-        cost = [f"{wall:.1f} s", f"{cpu:.1f} s", f"{memory:.2f} GB"]
-        of_counts = error_cells(errors(estimates.counts, truth.counts))
-        of_tpm = error_cells(errors(estimates.tpm, truth.tpm))
-        rows.append([label(result), *cost, *of_counts, *of_tpm])
-    tpm_columns = [f"TPM: {column}" for column in ERROR_COLUMNS]
-    return markdown([sample.name, "Wall", "CPU", "Peak memory", *ERROR_COLUMNS, *tpm_columns], rows)
+        without, counted = (
+            quantify(tool, each, rerun_peers).estimates.counts.sum() for each in (clean, sample)
+        )
+        excess = counted - without
+        rows.append([tool.name, *(f"{n:,.0f}" for n in (without, counted, excess))])
+        rows[-1].append(f"{excess / background:.2%}")
+    columns = ["Counted when clean", "Counted", "Background counted", "Of all background"]
+    return markdown([sample.name, *columns], rows)
 
 
 def label(result: Result) -> str:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -12,11 +13,12 @@ import numpy as np
 import pysam
 
 from benchmarks.accuracy import ERROR_COLUMNS, error_cells
+from benchmarks.inputs import Sample
 from benchmarks.metrics import differing_share, errors
 from benchmarks.processes import quoted, run
 from benchmarks.references import ALIGNMENTS, Reference, align, from_fasta
 from benchmarks.tables import Floats, markdown
-from benchmarks.tools import Sample, Tool, drop_gapped, quantify
+from benchmarks.tools import OURS, Tool, drop_gapped, quantify
 from benchmarks.workspace import Workspace, cached
 
 GENES_LISTED = 3
@@ -37,13 +39,38 @@ def airway_tables(
         for row in csv.DictReader(sheet, delimiter="\t"):
             name = row["names"]
             reads = [folder / f"{name}_R{mate}.fastq.gz" for mate in (1, 2)]
-            aligned = cached(workspace.root / "samples" / name, partial(align, reference, reads))
-            sample = Sample(name, reference, aligned / ALIGNMENTS)
+            sample = real_sample(name, reference, reads)
             if ungapped:
                 sample = without_indels(sample)
             counts[sample.name] = count(sample, tools, rerun_peers)
             donors[row["treatment"]].append(sample.name)
     return f"{gene_table(reference, counts)}\n{donor_table(counts, donors)}"
+
+
+def real_sample(name: str, reference: Reference, reads: Sequence[Path]) -> Sample:
+    folder = reference.workspace.root / "samples" / name
+    cached(folder, partial(align, reference, list(reads)))
+    return Sample(name, reference, folder / ALIGNMENTS, reads=tuple(reads))
+
+
+def mapping_table(reference: Reference, files: Sequence[Path], tools: list[Tool]) -> str:
+    """The files are pairs of mates. One of the tools must be ours through the aligner."""
+    gene_of = np.unique(list(read_genes(reference.fasta).values()), return_inverse=True)[1]
+    rows = []
+    for reads in zip(files[::2], files[1::2], strict=True):
+        name = re.sub(r"_R?1$", "", reads[0].name.partition(".")[0])
+        reference.workspace.pin(f"{name}-reads", reads[0])
+        with pysam.FastxFile(str(reads[0])) as records:
+            fragments = sum(1 for _ in records)
+        counts = count(real_sample(name, reference, reads), tools, rerun_peers=False)
+        by_gene = {tool: np.bincount(gene_of, counts[tool]).astype(np.float64) for tool in counts}
+        for tool, genes in by_gene.items():
+            scaled = genes * by_gene[OURS].sum() / genes.sum()
+            differences = (differing_share(each, by_gene[OURS]) for each in (genes, scaled))
+            shares = genes.sum() / fragments, *differences
+            rows.append([name, tool, *(f"{share:.2%}" for share in shares)])
+    columns = ["Counted", "Differ by gene from ours through bowtie2", "At equal totals"]
+    return markdown(["Sample", "Tool", *columns], rows)
 
 
 def without_indels(sample: Sample) -> Sample:

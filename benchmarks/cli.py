@@ -1,42 +1,37 @@
 """The commands of `python -m benchmarks`. Tables go to stdout, and progress to stderr."""
 
 import logging
-from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
-from benchmarks.accuracy import accuracy_table, interval_table
-from benchmarks.agreement import airway_tables, alignment_table
+from benchmarks.accuracy import accuracy_table, background_table, interval_table, score_table
+from benchmarks.agreement import airway_tables, alignment_table, mapping_table
 from benchmarks.held_out import held_out_table
+from benchmarks.inputs import Sample
+from benchmarks.options import (
+    FILE,
+    POSITIVE,
+    Recipe,
+    choose_tools,
+    door_option,
+    our_options_option,
+    rerun_option,
+    tool_option,
+    with_recipe,
+)
 from benchmarks.priors import prior_table
-from benchmarks.references import from_annotation, from_fasta
+from benchmarks.references import ALIGNMENTS, Reference, from_fasta
 from benchmarks.same_prob import same_prob_table
-from benchmarks.samples import rsem_sample, simulated_sample
-from benchmarks.simulator.bias import BIASES, LONGEST_FRAGMENT
-from benchmarks.simulator.library import FORWARD_SHARES, Library
-from benchmarks.speed import CASES, speed_table
+from benchmarks.speed import CASES, serial_table, speed_table
 from benchmarks.spike_ins import spike_in_table
 from benchmarks.tangle import write_tangle
-from benchmarks.tools import OURS, Sample, Tool, all_tools
+from benchmarks.tools import DOORS, OURS
 from benchmarks.workspace import BenchmarkError, Workspace
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-POSITIVE = click.IntRange(min=1)
-LENGTH = click.IntRange(20, LONGEST_FRAGMENT)
-DEPTHS = {"small": 1_000_000, "human": 5_000_000}
-SIMULATORS = {"own": simulated_sample, "rsem": rsem_sample}
 REAL_DATA_TOOLS = (OURS, "salmon", "rsem")
-
-tool_option = click.option(
-    "--tool", "tool_names", type=click.Choice(list(all_tools())), multiple=True, help="Repeatable."
-)
-our_options_option = click.option("--our-options", default="", help="Passed to bitseq-vb quant.")
-rerun_option = click.option(
-    "--rerun-peers", is_flag=True, help="Ignore peers' cached results, to time them beside ours."
-)
+FASTQ_TOOLS = (f"{OURS}-fastq", "salmon2-fastq", "salmon-fastq")
 
 
 class Commands(click.Group):
@@ -59,84 +54,73 @@ class Commands(click.Group):
 @click.option("-p", "--threads", type=POSITIVE, default=2)
 @click.pass_context
 def main(context: click.Context, work: Path, threads: int) -> None:
-    """Measure bitseq-vb beside salmon, RSEM and BitSeq."""
+    """Measure bitseq-vb beside its peers."""
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%X")
     context.obj = Workspace(work.resolve(), threads)
 
 
-def with_sample(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options that describe a sample, and call it with that sample, built."""
-
-    @click.argument("set_name", type=click.Choice(list(DEPTHS)))
-    @click.option("--fasta", type=FILE, envvar="BENCHMARK_FASTA", help="The small set's source.")
-    @click.option(
-        "--annotation", type=FILE, envvar="BENCHMARK_ANNOTATION", help="The human set's BED12."
-    )
-    @click.option("--profile", type=FILE, required=True, help="Gzipped lines of name and TPM.")
-    @click.option("--simulator", type=click.Choice(list(SIMULATORS)), default="own")
-    @click.option("--fragments", type=POSITIVE, help="[default: 1M if small, 5M if human]")
-    @click.option("--layout", type=click.Choice(["paired", "single", "long"]), default="paired")
-    @click.option("--bias", type=click.Choice(list(BIASES)), default=Library.bias)
-    @click.option("--strand", type=click.Choice(list(FORWARD_SHARES)), default=Library.strand)
-    @click.option("--read-length", type=LENGTH, default=Library.read_length)
-    @click.option("--fragment-mean", type=LENGTH, default=Library.fragment_mean)
-    @click.option("--fragment-sd", type=POSITIVE, default=Library.fragment_sd)
-    @click.option("--seed", type=click.IntRange(min=0), default=Library.seed)
-    @click.option("--keep-reads", is_flag=True, help="Keep the FASTQ files once aligned.")
-    @click.pass_obj
-    @wraps(command)
-    def build_then_call(workspace: Workspace, /, **options: Any) -> None:
-        set_name, fasta, annotation = map(options.pop, ("set_name", "fasta", "annotation"))
-        simulator, profile, keep_reads = map(options.pop, ("simulator", "profile", "keep_reads"))
-        options["fragments"] = options["fragments"] or DEPTHS[set_name]
-        library = Library(**{name: options.pop(name) for name in Library.__annotations__})
-        if library.bias != "none" and (library.layout == "long" or simulator == "rsem"):
-            raise click.UsageError("--bias applies only to our own simulator's short reads")
-        if library.layout == "long" and simulator == "rsem":
-            raise click.UsageError("RSEM does not simulate long reads")
-        if set_name == "small" and fasta:
-            reference = from_fasta(workspace, set_name, fasta)
-        elif set_name == "human" and annotation:
-            reference = from_annotation(workspace, set_name, annotation)
-        else:
-            raise click.UsageError("the small set needs --fasta, and the human set --annotation")
-        command(SIMULATORS[simulator](reference, profile, library, keep_reads), **options)
-
-    return build_then_call
-
-
-def choose_tools(names: tuple[str, ...], our_options: str) -> list[Tool]:
-    tools = all_tools(our_options)
-    return [tools[name] for name in names or tools]
-
-
 @main.command()
-@with_sample
-def build(sample: Sample) -> None:
+@with_recipe
+def build(recipe: Recipe) -> None:
     """Simulate and align a sample, and print where it is."""
-    click.echo(sample.alignments)
+    click.echo(recipe.sample().alignments)
 
 
 @main.command()
-@with_sample
+@with_recipe
+@door_option
 @tool_option
 @our_options_option
 @rerun_option
-def run(sample: Sample, tool_names: tuple[str, ...], our_options: str, rerun_peers: bool) -> None:
-    """Print time, memory and accuracy on a simulated sample (by default, of every tool)."""
-    tools = choose_tools(tool_names, our_options)
-    able = [tool for tool in tools if tool.takes_long_reads or sample.layout != "long"]
-    click.echo(accuracy_table(sample, able, rerun_peers))
+def run(
+    recipe: Recipe,
+    doors: tuple[str, ...],
+    tool_names: tuple[str, ...],
+    our_options: str,
+    rerun_peers: bool,
+) -> None:
+    """Print time, memory and accuracy on a simulated sample (by default, from its BAM)."""
+    names = tuple(name for door in doors for name in DOORS[door]) + tool_names
+    tools = choose_tools(names or DOORS["bam"], our_options)
+    able = [tool for tool in tools if tool.takes_long_reads or recipe.library.layout != "long"]
+    click.echo(accuracy_table(recipe.sample(), able, rerun_peers))
 
 
 @main.command()
-@with_sample
+@click.argument("sample_folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("files", type=FILE, nargs=-1, required=True, metavar="QUANT_SF...")
+@click.pass_obj
+def score(workspace: Workspace, sample_folder: Path, files: tuple[Path, ...]) -> None:
+    """Print the accuracy of results that were made by hand from a simulated sample."""
+    name = sample_folder.resolve().name
+    reference = Reference(workspace, name.partition("-")[0])
+    click.echo(score_table(Sample(name, reference, sample_folder / ALIGNMENTS), files))
+
+
+@main.command()
+@with_recipe
+@tool_option
+@our_options_option
+@rerun_option
+def background(
+    recipe: Recipe, tool_names: tuple[str, ...], our_options: str, rerun_peers: bool
+) -> None:
+    """Print how many fragments of unspliced RNA and DNA each tool counts as transcripts'."""
+    if not recipe.library.has_background:
+        raise click.UsageError("give --unspliced or --dna")
+    tools = choose_tools(tool_names or FASTQ_TOOLS, our_options)
+    clean = recipe.sample(unspliced=0.0, dna=0.0)
+    click.echo(background_table(recipe.sample(), clean, tools, rerun_peers))
+
+
+@main.command()
+@with_recipe
 @click.option("--samples", "draws", type=POSITIVE, default=100, help="Gibbs samples per tool.")
 @our_options_option
 @rerun_option
-def intervals(sample: Sample, draws: int, our_options: str, rerun_peers: bool) -> None:
+def intervals(recipe: Recipe, draws: int, our_options: str, rerun_peers: bool) -> None:
     """Print how well our 95% intervals, and salmon's, hold the truth."""
-    click.echo(interval_table(sample, draws, our_options, rerun_peers))
+    click.echo(interval_table(recipe.sample(), draws, our_options, rerun_peers))
 
 
 @main.command()
@@ -177,14 +161,51 @@ def agreement(
     click.echo(alignment_table(workspace, *files, tools, rerun_peers))
 
 
+@main.command("real-reads")
+@click.argument("name")
+@click.argument("files", type=FILE, nargs=-1, metavar="FASTA R1 R2 [R1 R2]...")
+@tool_option
+@our_options_option
+@click.pass_obj
+def real_reads(
+    workspace: Workspace,
+    name: str,
+    files: tuple[Path, ...],
+    tool_names: tuple[str, ...],
+    our_options: str,
+) -> None:
+    """Print mapping rates from FASTQ, and how gene counts differ from those through bowtie2."""
+    if len(files) < 3 or len(files) % 2 == 0:
+        raise click.UsageError("give a FASTA, and then both mates of each sample")
+    tools = choose_tools((*(tool_names or FASTQ_TOOLS), OURS), our_options)
+    click.echo(mapping_table(from_fasta(workspace, name, files[0]), files[1:], tools))
+
+
+case_option = click.option(
+    "--case", "cases", type=click.Choice(list(CASES)), multiple=True, required=True
+)
+repeats_option = click.option("--repeats", type=POSITIVE, default=3, help="The median is given.")
+
+
 @main.command()
-@with_sample
-@click.option("--case", "cases", type=click.Choice(list(CASES)), multiple=True, help="Repeatable.")
-@click.option("--repeats", type=POSITIVE, default=3)
-@click.option("--salmon/--no-salmon", default=True, help="Time salmon on the forms that it reads.")
-def speed(sample: Sample, cases: tuple[str, ...], repeats: int, salmon: bool) -> None:
-    """Print time and memory for each form of one sample: SAM, CRAM, sorted, piped and so on."""
-    click.echo(speed_table(sample, cases or list(CASES), repeats, salmon))
+@with_recipe
+@case_option
+@repeats_option
+@click.option("--peer-repeats", type=click.IntRange(min=0), default=1, help="0 leaves peers out.")
+def speed(recipe: Recipe, cases: tuple[str, ...], repeats: int, peer_repeats: int) -> None:
+    """Print time and memory, ours and the peers', for one sample in each form asked for."""
+    click.echo(speed_table(recipe.sample(), cases, repeats, peer_repeats))
+
+
+@main.command()
+@with_recipe
+@case_option
+@repeats_option
+def serial(recipe: Recipe, cases: tuple[str, ...], repeats: int) -> None:
+    """Print our time on one thread and on several, and the serial share that they imply."""
+    if recipe.reference.workspace.threads == 1:
+        raise click.UsageError("this needs --threads 2 or more")
+    click.echo(serial_table(recipe.sample(), cases, repeats))
 
 
 @main.command("spike-ins")

@@ -1,38 +1,31 @@
-"""Lay an annotation's exons over random sequence, to get real isoform structure without a genome.
+"""Lay an annotation's exons over random sequence, for real isoform structure without a genome."""
 
-Every stretch that no exon covers is shrunk, which keeps the aligner's index small.
-"""
-
-import gzip
-from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.sequences import spell, write_fasta
+from benchmarks.annotation import Isoform, read_bed
+from benchmarks.sequences import LETTERS, spell, write_fasta
 
 LONGEST_GAP = 60
+LINE_WIDTH = 60
 
 
-class Isoform(NamedTuple):
-    name: str
-    gene: str
-    strand: str
-    exons: NDArray[np.int64]  # one row of (start, end) per exon, zero-based and half-open
+def write_genome(annotation: Path, folder: Path, shrink: bool = True, seed: int = 1) -> None:
+    """Write genome.fa, annotation.gtf and transcripts.fa from a gzipped BED12 with gene names.
 
-
-def write_genome(annotation: Path, folder: Path, seed: int = 1) -> None:
-    """Write genome.fa, annotation.gtf and transcripts.fa from a gzipped BED12 with gene names."""
+    Shrinking the stretches that no exon covers keeps an aligner's index small.
+    """
     random = np.random.default_rng(seed)
-    chromosomes, transcripts = [], []
-    with (folder / "annotation.gtf").open("w") as gtf:
+    transcripts = []
+    with (folder / "annotation.gtf").open("w") as gtf, (folder / "genome.fa").open("wb") as fasta:
         for chromosome, isoforms in read_bed(annotation).items():
-            isoforms = shrink_gaps(isoforms)
+            if shrink:
+                isoforms = shrink_gaps(isoforms)
             length = max(isoform.exons[-1, 1] for isoform in isoforms) + LONGEST_GAP
             bases = random.integers(4, size=length, dtype=np.uint8)
-            chromosomes.append((chromosome, spell(bases)))
+            fasta.write(f">{chromosome}\n".encode() + in_lines(bases))
             for isoform in isoforms:
                 transcripts.append((isoform.name, spell(splice(bases, isoform))))
                 gtf.writelines(
@@ -40,19 +33,13 @@ def write_genome(annotation: Path, folder: Path, seed: int = 1) -> None:
                     f'gene_id "{isoform.gene}"; transcript_id "{isoform.name}";\n'
                     for start, end in isoform.exons.tolist()
                 )
-    write_fasta(folder / "genome.fa", chromosomes)
     write_fasta(folder / "transcripts.fa", transcripts)
 
 
-def read_bed(path: Path) -> dict[str, list[Isoform]]:
-    isoforms = defaultdict(list)
-    with gzip.open(path, "rt") as lines:
-        for line in lines:
-            chromosome, start, _, name, _, strand, *_, sizes, offsets, gene = line.split()
-            starts = int(start) + np.fromstring(offsets, dtype=np.int64, sep=",")
-            ends = starts + np.fromstring(sizes, dtype=np.int64, sep=",")
-            isoforms[chromosome].append(Isoform(name, gene, strand, np.c_[starts, ends]))
-    return isoforms
+def in_lines(bases: NDArray[np.uint8]) -> bytes:
+    letters = bases.tobytes().translate(LETTERS.tobytes().ljust(256))
+    starts = range(0, len(letters), LINE_WIDTH)
+    return b"\n".join([letters[start : start + LINE_WIDTH] for start in starts]) + b"\n"
 
 
 def shrink_gaps(isoforms: list[Isoform]) -> list[Isoform]:

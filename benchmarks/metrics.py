@@ -31,13 +31,28 @@ class Calibration(NamedTuple):
 
 def errors(estimate: Floats, truth: Floats) -> Errors:
     """Score counts, or TPM, given in the same order as the truth."""
-    estimate, truth = (np.where(values < NEGLIGIBLE, 0, values) for values in (estimate, truth))
+    estimate, truth = zero_if_negligible(estimate), zero_if_negligible(truth)
     spearman = float(spearmanr(estimate, truth).statistic)
-    mard = float(np.mean(np.abs(estimate - truth) / np.maximum(estimate + truth, NEGLIGIBLE)))
+    mard = mean_relative_difference(estimate, truth)
     misassigned = differing_share(estimate, truth)
     rmse = float(np.sqrt(np.mean(np.log2((estimate + 1) / (truth + 1)) ** 2)))
     overall = float(((1 - spearman) * mard * misassigned * rmse) ** 0.25)
     return Errors(spearman, mard, misassigned, rmse, overall)
+
+
+def gene_mard(estimate: Floats, truth: Floats, genes: list[str]) -> float:
+    """The MARD of counts summed by gene, given the gene of each transcript."""
+    gene_of = np.unique(genes, return_inverse=True)[1]
+    sums = (np.bincount(gene_of, counts).astype(np.float64) for counts in (estimate, truth))
+    return mean_relative_difference(*map(zero_if_negligible, sums))
+
+
+def zero_if_negligible(values: Floats) -> Floats:
+    return np.where(values < NEGLIGIBLE, 0, values)
+
+
+def mean_relative_difference(estimate: Floats, truth: Floats) -> float:
+    return float(np.mean(np.abs(estimate - truth) / np.maximum(estimate + truth, NEGLIGIBLE)))
 
 
 def differing_share(counts: Floats, reference: Floats) -> float:

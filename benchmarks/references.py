@@ -9,6 +9,7 @@ from benchmarks.processes import quoted, run
 from benchmarks.workspace import Workspace, cached
 
 ALIGNMENTS = "alignments.bam"
+GENOME_ALIGNMENTS = "Aligned.out.bam"  # in the order of the reads
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,16 @@ class Reference:
         return self.folder / "transcripts.fa"
 
     @property
+    def genome(self) -> Path:
+        return self.folder / "genome.fa"
+
+    @property
+    def annotation(self) -> Path:
+        return self.folder / "annotation.gtf"
+
+    @property
     def has_genome(self) -> bool:
-        return (self.folder / "genome.fa").exists()
+        return self.genome.exists()
 
     def index(self, program: str, command: str) -> Path:
         folder = self.workspace.root / "indexes" / f"{self.name}-{program}"
@@ -40,10 +49,27 @@ def from_fasta(workspace: Workspace, name: str, fasta: Path) -> Reference:
     return reference
 
 
-def from_annotation(workspace: Workspace, name: str, annotation: Path) -> Reference:
+def from_annotation(
+    workspace: Workspace, name: str, annotation: Path, shrink: bool = True
+) -> Reference:
     workspace.pin(name, annotation)
     reference = Reference(workspace, name)
-    cached(reference.folder, lambda draft: write_genome(annotation, draft))
+    cached(reference.folder, lambda draft: write_genome(annotation, draft, shrink))
+    return reference
+
+
+def from_genome(workspace: Workspace, name: str, genome: Path, gtf: Path) -> Reference:
+    """A real genome, with the part of a GTF that lies on it. Contigs lose any leading "chr"."""
+    workspace.pin(f"{name}-genome", genome)
+    workspace.pin(f"{name}-gtf", gtf)
+    command = (
+        f"gzip -cdf {quoted(genome)} | sed 's/^>chr/>/' >genome.fa; samtools faidx genome.fa; "
+        f"gzip -cdf {quoted(gtf)} | sed 's/^chr//' "
+        "| awk 'NR == FNR {contigs[$1]; next} $1 in contigs' genome.fa.fai - >annotation.gtf; "
+        "gffread -w transcripts.fa -g genome.fa annotation.gtf"
+    )
+    reference = Reference(workspace, name)
+    cached(reference.folder, lambda draft: run(command, draft))
     return reference
 
 
@@ -75,21 +101,25 @@ def bowtie2(reference: Reference, files: list[str]) -> str:
     )
 
 
-def star(reference: Reference, files: list[str]) -> str:
-    threads = reference.workspace.threads
-    genome = reference.folder / "genome.fa"
-    seed_length = int(log2(genome.stat().st_size) / 2 - 1)  # the rule in STAR's manual
+def star_index(reference: Reference) -> Path:
+    seed_length = int(log2(reference.genome.stat().st_size) / 2 - 1)  # the rule in STAR's manual
     # A sparse suffix array builds much faster.
-    index = reference.index(
+    return reference.index(
         "star",
-        f"STAR --runMode genomeGenerate --runThreadN {threads} --genomeDir . "
-        f"--genomeFastaFiles {quoted(genome)} "
-        f"--sjdbGTFfile {quoted(reference.folder / 'annotation.gtf')} --sjdbOverhang 75 "
+        f"STAR --runMode genomeGenerate --runThreadN {reference.workspace.threads} --genomeDir . "
+        f"--genomeFastaFiles {quoted(reference.genome)} "
+        f"--sjdbGTFfile {quoted(reference.annotation)} --sjdbOverhang 75 "
         f"--genomeSAindexNbases {seed_length} --genomeSAsparseD 3",
     )
+
+
+def star(reference: Reference, files: list[str]) -> str:
+    """Writes GENOME_ALIGNMENTS too, with the strand of each junction, which rigel needs."""
     return (
-        f"STAR --runThreadN {threads} --genomeDir {quoted(index)} --readFilesIn {' '.join(files)} "
-        "--outSAMtype None --quantMode TranscriptomeSAM; "
+        f"STAR --runThreadN {reference.workspace.threads} --readFilesIn {' '.join(files)} "
+        f"--genomeDir {quoted(star_index(reference))} "
+        "--outSAMtype BAM Unsorted --outBAMcompression 1 --outSAMstrandField intronMotif "
+        "--quantMode TranscriptomeSAM; "
         f"mv Aligned.toTranscriptome.out.bam {ALIGNMENTS}"
     )
 

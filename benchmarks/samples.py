@@ -9,12 +9,15 @@ from pathlib import Path
 import numpy as np
 import pysam
 
+from benchmarks.annotation import read_gtf
+from benchmarks.inputs import Sample
 from benchmarks.processes import quoted, run
 from benchmarks.references import ALIGNMENTS, Reference, align, rsem_index
-from benchmarks.sequences import read_transcripts
+from benchmarks.sequences import gaps_in, read_transcripts
+from benchmarks.simulator.background import Genome
 from benchmarks.simulator.library import ORIGINS, Library, simulate
 from benchmarks.tables import Abundances, Floats, read_abundances, read_profile, write_abundances
-from benchmarks.tools import RSEM, Sample, quantify, read_rsem
+from benchmarks.tools import RSEM, quantify, read_rsem
 from benchmarks.workspace import cached
 
 log = logging.getLogger(__name__)
@@ -22,22 +25,25 @@ log = logging.getLogger(__name__)
 TRUTH = "truth.tsv"
 
 
-def simulated_sample(
-    reference: Reference, profile: Path, library: Library, keep_reads: bool = False
-) -> Sample:
+def simulated_sample(reference: Reference, profile: Path, library: Library) -> Sample:
     def write_reads(folder: Path) -> Abundances:
         transcripts = read_transcripts(reference.fasta)
-        return simulate(transcripts, read_profile(profile, transcripts.names), library, folder)
+        genome = read_genome(reference) if library.has_background else None
+        molarities = read_profile(profile, transcripts.names)
+        return simulate(transcripts, molarities, library, folder, genome)
 
     profile_name = profile.name.partition(".")[0]
     reference.workspace.pin(profile_name, profile)
     name = f"{reference.name}-{profile_name}-{describe(library)}"
-    return aligned_sample(name, reference, library, write_reads, keep_reads)
+    return aligned_sample(name, reference, library, write_reads)
 
 
-def rsem_sample(
-    reference: Reference, profile: Path, library: Library, keep_reads: bool = False
-) -> Sample:
+def read_genome(reference: Reference) -> Genome:
+    contigs, gaps = read_transcripts(reference.genome), gaps_in(reference.genome)
+    return Genome(contigs, gaps, read_gtf(reference.annotation))
+
+
+def rsem_sample(reference: Reference, profile: Path, library: Library) -> Sample:
     """Reads from rsem-simulate-reads, with the model that RSEM learns from our own such library."""
     teacher = simulated_sample(reference, profile, library)
 
@@ -62,7 +68,7 @@ def rsem_sample(
         np.save(folder / ORIGINS, np.array(origins, np.int32))
         return read_abundances(folder / "reads.sim.isoforms.results", "transcript_id", tpm="TPM")
 
-    return aligned_sample(f"{teacher.name}-rsem", reference, library, write_reads, keep_reads)
+    return aligned_sample(f"{teacher.name}-rsem", reference, library, write_reads)
 
 
 def aligned_sample(
@@ -70,20 +76,19 @@ def aligned_sample(
     reference: Reference,
     library: Library,
     write_reads: Callable[[Path], Abundances],
-    keep_reads: bool,
 ) -> Sample:
     def build(draft: Path) -> None:
         log.info("simulating %s", name)
         write_abundances(draft / TRUTH, write_reads(draft))
         reads = library.fastq_files(draft)
         align(reference, reads, draft, long_reads=library.layout == "long")
-        if not keep_reads:
-            for path in reads:
-                path.unlink()
 
     folder = cached(reference.workspace.root / "samples" / name, build)
     lengths = library.fragment_mean, library.fragment_sd
-    return Sample(name, reference, folder / ALIGNMENTS, library.layout, library.strand, lengths)
+    reads = tuple(library.fastq_files(folder))
+    return Sample(
+        name, reference, folder / ALIGNMENTS, library.layout, library.strand, lengths, reads
+    )
 
 
 def describe(library: Library) -> str:
@@ -111,7 +116,9 @@ def aligned_truth_of(sample: Sample) -> Floats:
             names = (str(record.query_name) for record in records if not record.is_unmapped)
             for name, _ in groupby(names):
                 aligned[int(name.removeprefix("r").partition("_")[0])] = True
-        counts = np.bincount(origins[aligned], minlength=len(truth_of(sample).names))
+        counts = np.bincount(
+            origins[aligned & (origins >= 0)], minlength=len(truth_of(sample).names)
+        )
         np.save(draft / "counts.npy", counts)
 
     return np.load(cached(sample.alignments.with_name("aligned"), build) / "counts.npy")

@@ -28,6 +28,10 @@ class Transcripts(NamedTuple):
     def sequence(self, t: int) -> NDArray[np.uint8]:
         return self.bases[self.offsets[t] : self.offsets[t + 1]]
 
+    def followed_by(self, others: "Transcripts") -> "Transcripts":
+        offsets = np.r_[self.offsets, self.offsets[-1] + others.offsets[1:]]
+        return Transcripts(self.names + others.names, np.r_[self.bases, others.bases], offsets)
+
 
 def read_fasta(path: Path) -> dict[str, str]:
     with pysam.FastxFile(str(path)) as records:
@@ -36,9 +40,18 @@ def read_fasta(path: Path) -> dict[str, str]:
 
 def read_transcripts(path: Path) -> Transcripts:
     sequences = read_fasta(path)
-    letters = np.frombuffer("".join(sequences.values()).encode(), dtype=np.uint8)
     offsets = np.cumsum([0, *map(len, sequences.values())], dtype=np.int64)
-    return Transcripts(list(sequences), CODES[letters], offsets)
+    return Transcripts(list(sequences), encode("".join(sequences.values())), offsets)
+
+
+def gaps_in(path: Path) -> NDArray[np.int64]:
+    """Where the file's sequences, end to end, have an N."""
+    letters = "".join(read_fasta(path).values()).upper().encode()
+    return np.flatnonzero(np.frombuffer(letters, dtype=np.uint8) == ord("N"))
+
+
+def encode(sequence: str) -> NDArray[np.uint8]:
+    return CODES[np.frombuffer(sequence.encode(), dtype=np.uint8)]
 
 
 def write_fasta(path: Path, sequences: Iterable[tuple[str, str]]) -> None:

@@ -1,69 +1,129 @@
 """Time and memory for one sample in each of the forms that users bring it in."""
 
+import shutil
 import statistics
+import tempfile
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.processes import Cost, quoted, run
+from benchmarks.inputs import Inputs, Sample
+from benchmarks.processes import Cost, run
 from benchmarks.tables import markdown
-from benchmarks.tools import Sample
-from benchmarks.workspace import cached
+from benchmarks.tools import OUR_INPUTS, PEER_COMMANDS, QUANT
+
+COST_COLUMNS = ["Wall", "CPU", "Peak memory"]
 
 
 class Case(NamedTuple):
-    """Shell commands, in which {bam}, {fasta} and {input} stand for files."""
+    """Our command, and by name those of the peers that do the same job: templates for Inputs."""
 
-    ours: str = "{quant} {input}"
-    prepare: str = "ln -s {bam} {input}"
-    salmon: bool = False
-    """salmon reads this input too, and counts it rightly."""
-    suffix: str = "bam"
+    ours: str
+    peers: dict[str, str]
 
 
+def case(ours: str, *peers: str, **other_inputs: str) -> Case:
+    """`other_inputs` swaps a field for another, in every command."""
+
+    def swapped(command: str) -> str:
+        for field, other in other_inputs.items():
+            command = command.replace(f"{{{field}}}", f"{{{other}}}")
+        return command
+
+    return Case(swapped(ours), {peer: swapped(PEER_COMMANDS[peer]) for peer in peers})
+
+
+def first_run(command: str) -> Case:
+    return case(f"rm -rf empty; NUMBA_CACHE_DIR=empty {command}")
+
+
+def from_python(arguments: str) -> Case:
+    """The files are `a[1]`, `a[2]` and so on."""
+    call, _, files = arguments.partition(";")
+    return case(
+        "python -c 'import bitseq_vb; from sys import argv as a; "
+        f'bitseq_vb.quant({call}, output="out", threads={{threads}})\' {files}'
+    )
+
+
+BAM, GENOME, FASTQ, FASTQ_GENOME = (f"{QUANT} {inputs}" for inputs in OUR_INPUTS.values())
+SALMON_GIBBS = PEER_COMMANDS["salmon2-bias"] + " --numGibbsSamples 100"
 CASES = {
-    "defaults": Case(salmon=True),
-    "no-bias": Case("{quant} {input} --no-bias"),
-    "one-thread": Case("{quant} {input} -p 1"),
-    "no-bias-one-thread": Case("{quant} {input} --no-bias -p 1"),
-    "samples": Case("{quant} {input} --samples 100"),
-    "pipe": Case("cat {input} | {quant} -"),
-    "sorted": Case(prepare="samtools sort -@ 2 -m 2G -o {input} {bam}"),
-    "sam": Case(prepare="samtools view -h -o {input} {bam}", salmon=True, suffix="sam"),
-    "cram": Case(prepare="samtools view -@ 2 -C -T {fasta} -o {input} {bam}", suffix="cram"),
-    "tenth": Case(prepare="samtools view -@ 2 -b -s 0.1 -o {input} {bam}"),
-    # Names are scoped to their file, so copies count as lanes of new reads.
-    "ten-lanes": Case("{quant} {input}.*", "for n in $(seq 10); do cp {bam} {input}.$n; done"),
-    "first-run": Case("rm -rf empty; NUMBA_CACHE_DIR=empty {quant} {input}"),
-    "help": Case("bitseq-vb --help"),
+    "bam": case(BAM, "salmon2-bias", "salmon2"),
+    "bam-no-bias": case(f"{BAM} --no-bias", "salmon2"),
+    "bam-salmon1": case(f"{BAM} --no-bias", "salmon"),
+    "bam-samples": Case(f"{BAM} --samples 100", {"salmon2-bias, Gibbs": SALMON_GIBBS}),
+    "bam-pipe": case(f"cat {{bam}} | {QUANT} - -t {{fasta}}"),
+    "bam-sorted": case(BAM, bam="sorted_bam"),
+    "sam": case(BAM, "salmon2-bias", "salmon2", bam="sam"),
+    "cram": case(BAM, bam="cram"),
+    "bam-python": from_python("a[1], a[2]; {bam} {fasta}"),
+    "bam-first-run": first_run(BAM),
+    "genome": case(GENOME, "salmon2-genome"),
+    "genome-by-name": case(GENOME, "salmon2-genome", sorted_genome_bam="genome_bam"),
+    "genome-cram": case(GENOME, sorted_genome_bam="genome_cram"),
+    "genome-pipe": case(
+        f"cat {{sorted_genome_bam}} | {QUANT} - --annotation {{gtf}} --genome {{genome}}"
+    ),
+    "genome-first-run": first_run(GENOME),
+    "fastq": case(FASTQ, "salmon2-fastq", "salmon2-sketch", "kallisto"),
+    "fastq-plain": case(FASTQ, "salmon2-fastq", reads="plain_reads"),
+    "fastq-pipe": case(FASTQ, reads="piped_reads"),
+    "fastq-first-run": first_run(FASTQ),
+    "fastq-genome": case(FASTQ_GENOME, "salmon2-decoys"),
+    "fastq-genome-first-run": first_run(FASTQ_GENOME),
+    "help": case("bitseq-vb --help"),
 }
 
 
-def speed_table(sample: Sample, cases: Sequence[str], repeats: int, with_salmon: bool) -> str:
-    """Ours is the median of `repeats` runs. salmon runs once, with its defaults."""
-    workspace, rows = sample.reference.workspace, []
-    names = {"bam": quoted(sample.alignments), "fasta": quoted(sample.reference.fasta)}
-    common = f"-t {names['fasta']} -p {workspace.threads}"
+def speed_table(sample: Sample, cases: Sequence[str], repeats: int, peer_repeats: int) -> str:
+    """A peer's command that is in several cases is measured once."""
+    median = cache(lambda command, runs: median_cost(sample, command, runs))
+    rows = []
     for name in cases:
-        case = CASES[name]
-        names |= {"input": f"input.{case.suffix}", "quant": f"bitseq-vb quant {common} -o out"}
-
-        def prepare(draft: Path, command: str = case.prepare.format(**names)) -> None:
-            run(command, draft)
-
-        folder = cached(workspace.root / "forms" / sample.name / name, prepare)
-        runs = [run(case.ours.format(**names), folder) for _ in range(repeats)]
-        ours = Cost(*map(statistics.median, zip(*runs, strict=True)))
-        row = [name, *cells(ours), "", "", "", ""]
-        if case.salmon and with_salmon:
-            theirs = run(f"salmon quant -l A -a {names['input']} {common} -o salmon", folder)
-            row[4:] = *cells(theirs), f"{theirs.wall_seconds / ours.wall_seconds:.1f}x"
-        rows.append(row)
-    costs = ["Wall", "CPU", "Peak memory"]
-    return markdown([sample.name, *costs, *(f"salmon: {cost}" for cost in costs), "Speed-up"], rows)
+        ours = median(CASES[name].ours, repeats)
+        rows.append([name, "bitseq-vb", *cost_cells(ours), ""])
+        for peer, command in CASES[name].peers.items() if peer_repeats else ():
+            theirs = median(command, peer_repeats)
+            speed_up = theirs.wall_seconds / ours.wall_seconds
+            rows.append(["", peer, *cost_cells(theirs), f"{speed_up:.2f}x"])
+    return markdown([sample.name, "Tool", *COST_COLUMNS, "Our speed-up"], rows)
 
 
-def cells(cost: Cost) -> list[str]:
+def serial_table(sample: Sample, cases: Sequence[str], repeats: int) -> str:
+    """The share of one thread's time that more cannot shorten, by Amdahl's law."""
+    threads, rows = sample.reference.workspace.threads, []
+    for name in cases:
+        command = CASES[name].ours
+        many = median_cost(sample, command, repeats).wall_seconds
+        one = median_cost(sample, command.replace("{threads}", "1"), repeats).wall_seconds
+        serial = (threads * many / one - 1) / (threads - 1)
+        rows.append([name, f"{one:.2f} s", f"{many:.2f} s", f"{serial:.0%}"])
+    return markdown([sample.name, "One thread", f"{threads} threads", "Serial share"], rows)
+
+
+def median_cost(sample: Sample, template: str, runs: int) -> Cost:
+    inputs = Inputs(sample)
+    command = inputs.fill(template)
+    for path in inputs.used:
+        read_into_page_cache(path)
+    # Not removed after a failure, whose message points to the log there.
+    folder = Path(tempfile.mkdtemp(prefix="timing", dir=sample.reference.workspace.root))
+    costs = [run(command, folder) for _ in range(runs)]
+    shutil.rmtree(folder)
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+
+
+def read_into_page_cache(path: Path) -> None:
+    """So that the tool that happens to run first does not pay for the disk."""
+    for file in filter(Path.is_file, [path, *path.rglob("*")]):
+        with file.open("rb") as data:
+            while data.read(1 << 24):
+                pass
+
+
+def cost_cells(cost: Cost) -> list[str]:
     return [
         f"{cost.wall_seconds:.2f} s",
         f"{cost.cpu_seconds:.1f} s",

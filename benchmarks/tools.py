@@ -3,37 +3,55 @@
 import json
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pysam
 
+from benchmarks.inputs import Inputs, Sample
 from benchmarks.processes import Cost, quoted, run
-from benchmarks.references import Reference, rsem_index
+from benchmarks.references import rsem_index
 from benchmarks.sequences import read_fasta, write_fasta
 from benchmarks.tables import Abundances, read_abundances, read_quant_sf
 from benchmarks.workspace import cached
 
 OURS = "bitseq-vb"
 
-
-@dataclass(frozen=True)
-class Sample:
-    name: str
-    reference: Reference
-    alignments: Path
-    layout: str = "paired"
-    strand: str = "unstranded"
-    # Mean and SD, where known. Single reads do not reveal them, so the tools are told.
-    fragment_lengths: tuple[int, int] | None = None
-
-    def length_options(self, mean: str, sd: str) -> str:
-        if self.layout != "single" or self.fragment_lengths is None:
-            return ""
-        return f"{mean} {self.fragment_lengths[0]} {sd} {self.fragment_lengths[1]}"
+# Commands are templates, whose fields inputs.py fills.
+QUANT = "bitseq-vb quant -o out -p {threads} {our_lengths}"
+OUR_INPUTS = {
+    OURS: "{bam} -t {fasta}",
+    f"{OURS}-genome": "{sorted_genome_bam} --annotation {gtf} --genome {genome}",
+    f"{OURS}-fastq": "{reads} -t {fasta}",
+    f"{OURS}-fastq-genome": "{reads} --annotation {gtf} --genome {genome}",
+}
+SALMON_1 = "{salmon} quant -l A -o out -p {threads} {salmon_layout}"
+SALMON_2 = "{salmon2} quant -l A -o out -p {threads} {salmon_layout}"
+SALMON_BIAS = " --seqBias --gcBias --posBias"
+PEER_COMMANDS = {
+    "salmon": SALMON_1 + " -a {bam} -t {fasta}",
+    "salmon-bias": SALMON_1 + " -a {bam} -t {fasta}" + SALMON_BIAS,
+    "salmon-fastq": SALMON_1 + " -i {salmon_index} {reads}",
+    "salmon-decoys": SALMON_1 + " -i {salmon_decoy_index} {reads}",
+    "salmon2": SALMON_2 + " -a {bam} -t {fasta}",
+    "salmon2-bias": SALMON_2 + " -a {bam} -t {fasta}" + SALMON_BIAS,
+    "salmon2-genome": SALMON_2 + " -a {genome_bam} --annotation {gtf}",
+    "salmon2-fastq": SALMON_2 + " -i {salmon2_index} {reads}",
+    "salmon2-sketch": SALMON_2 + " -i {salmon2_index} {reads} --sketch",
+    "salmon2-decoys": SALMON_2 + " -i {salmon2_decoy_index} {reads}",
+    "kallisto": "{kallisto} quant -i {kallisto_index} -o out -t {threads} --plaintext "
+    "{kallisto_reads}",
+    "rigel": "{rigel} quant --bam {genome_bam} --index {rigel_index} -o out --threads {threads} "
+    "--tsv --seed 1 --assignment-mode fractional",
+}
+# Each kind of input, with our tool for it and its peers.
+DOORS = {
+    "bam": (OURS, f"{OURS}-no-bias", "salmon2", "salmon2-bias", "salmon"),
+    "genome": (f"{OURS}-genome", "salmon2-genome", "rigel", "salmon2-decoys", "kallisto", "salmon"),
+    "fastq": (f"{OURS}-fastq", OURS, "salmon2-fastq", "salmon2-sketch", "kallisto"),
+    "fastq-genome": (f"{OURS}-fastq-genome", "salmon2-decoys"),
+}
 
 
 class Tool(NamedTuple):
@@ -65,30 +83,28 @@ def quantify(tool: Tool, sample: Sample, rerun_peers: bool = False) -> Result:
     return Result(tool.name, folder, tool.read(folder), cost, from_cache)
 
 
-def ours(name: str, options: str = "") -> Tool:
-    return Tool(name, partial(run_ours, options=options), read_out_folder, is_peer=False)
+def ours(name: str, options: str = "", inputs: str = OUR_INPUTS[OURS]) -> Tool:
+    return from_template(name, f"{QUANT} {inputs}", options)._replace(is_peer=False)
 
 
 def salmon(name: str, options: str = "") -> Tool:
-    return Tool(name, partial(run_salmon, options=options), read_out_folder)
+    return from_template(name, PEER_COMMANDS["salmon"], options)
 
 
-def run_ours(sample: Sample, folder: Path, options: str) -> Cost:
-    lengths = sample.length_options("--fragment-mean", "--fragment-sd")
-    return run(
-        f"bitseq-vb quant {quoted(sample.alignments)} -t {quoted(sample.reference.fasta)} -o out "
-        f"-p {sample.reference.workspace.threads} {lengths} {shlex.join(shlex.split(options))}",
-        folder,
-    )
+def from_template(name: str, command: str, options: str = "") -> Tool:
+    def run_on(sample: Sample, folder: Path) -> Cost:
+        return run(f"{Inputs(sample).fill(command)} {shlex.join(shlex.split(options))}", folder)
+
+    readers = {"kallisto": read_kallisto, "rigel": read_rigel}
+    return Tool(name, run_on, readers.get(name, read_out_folder))
 
 
-def run_salmon(sample: Sample, folder: Path, options: str) -> Cost:
-    reads = "--ont" if sample.layout == "long" else sample.length_options("--fldMean", "--fldSD")
-    return run(
-        f"salmon quant -l A -a {quoted(sample.alignments)} -t {quoted(sample.reference.fasta)} "
-        f"-o out -p {sample.reference.workspace.threads} {reads} {options}",
-        folder,
-    )
+def read_kallisto(folder: Path) -> Abundances:
+    return read_abundances(folder / "out" / "abundance.tsv", "target_id", "est_counts")
+
+
+def read_rigel(folder: Path) -> Abundances:
+    return read_abundances(folder / "out" / "quant.tsv", "transcript_id")
 
 
 def read_out_folder(folder: Path) -> Abundances:
@@ -155,14 +171,17 @@ def read_bitseq(folder: Path) -> Abundances:
 
 SALMON = salmon("salmon")
 RSEM = Tool("rsem", run_rsem, read_rsem, takes_long_reads=False)
-PEERS = [
-    SALMON,
-    salmon("salmon-bias", "--seqBias --gcBias --posBias")._replace(takes_long_reads=False),
-    RSEM,
-    Tool("bitseq", run_bitseq, read_bitseq, takes_long_reads=False),
-]
 
 
 def all_tools(our_options: str = "") -> dict[str, Tool]:
-    tools = [ours(OURS, our_options), ours(f"{OURS}-no-bias", f"--no-bias {our_options}"), *PEERS]
+    tools = [
+        *(ours(name, our_options, inputs) for name, inputs in OUR_INPUTS.items()),
+        ours(f"{OURS}-no-bias", f"--no-bias {our_options}"),
+        *(
+            from_template(name, command)._replace(takes_long_reads=name == "salmon")
+            for name, command in PEER_COMMANDS.items()
+        ),
+        RSEM,
+        Tool("bitseq", run_bitseq, read_bitseq, takes_long_reads=False),
+    ]
     return {tool.name: tool for tool in tools}

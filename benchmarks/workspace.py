@@ -1,5 +1,6 @@
 """The work folder: a cache in which a folder exists only once it is complete."""
 
+import fcntl
 import hashlib
 import os
 import shutil
@@ -34,13 +35,19 @@ class Workspace:
 def cached(folder: Path, build: Callable[[Path], object], rebuild: bool = False) -> Path:
     """Return the folder, first having build() fill a draft of it if it is missing.
 
-    A failed draft is left in place, for its log.
+    A failed draft is left in place, for its log. Commands that run side by side take turns, so
+    that nothing is built twice.
     """
-    if rebuild or not folder.exists():
-        draft = folder.with_name(f"{folder.name}.draft{os.getpid()}")
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(parents=True)
-        build(draft)
-        shutil.rmtree(folder, ignore_errors=True)
-        draft.rename(folder)
+    if folder.exists() and not rebuild:
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with folder.with_name(f".{folder.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if rebuild or not folder.exists():
+            draft = folder.with_name(f"{folder.name}.draft{os.getpid()}")
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir()
+            build(draft)
+            shutil.rmtree(folder, ignore_errors=True)
+            draft.rename(folder)
     return folder

@@ -7,13 +7,20 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from benchmarks.sequences import LETTERS, Transcripts
+from benchmarks.sequences import LETTERS, Transcripts, encode
 from benchmarks.simulator.fragments import Fragments
+from benchmarks.tables import Floats
 
 CHUNK = 100_000
 # Far more quality strings than a compressor's window holds, so that files shrink as real ones do.
 QUALITY_STRINGS = 50_000
 NAME_DIGITS = 9
+# What each mate reads past the end of its fragment: TruSeq's adapters, each with an index. After
+# them there is no signal, which two-colour instruments call G.
+ADAPTERS = (
+    "AGATCGGAAGAGCACACGTCTGAACTCCAGTCACATCACGATCTCGTATGCCGTCTTCTGCTTGAAAAAAAA",
+    "AGATCGGAAGAGCGTCGTGTAGGGAAAGAGTGTAGATCTCGGTGGTCGCCGTATCATTAAAAAAAA",
+)
 
 Bytes = NDArray[np.uint8]
 
@@ -23,27 +30,39 @@ def write_short_reads(
     transcripts: Transcripts,
     fragments: Fragments,
     read_length: int,
-    forward_share: float,
+    forward_share: Floats | float,
     random: np.random.Generator,
 ) -> None:
     """Write one FASTQ file per path. Read 1 is on the transcript's strand in forward_share."""
-    windows = sliding_window_view(transcripts.bases, read_length)
+    # Padded, since a read may be longer than what is left of the first or last transcript.
+    windows = sliding_window_view(np.pad(transcripts.bases, read_length), read_length)
+    forward_shares = np.broadcast_to(forward_share, len(fragments.start))
     qualities = draw_qualities(min(QUALITY_STRINGS, len(fragments.start)), read_length, random)
     error_rates = (10 ** (qualities / -10)).astype(np.float32)
     with ExitStack() as stack:
         files = [stack.enter_context(path.open("wb")) for path in paths]
         for first in range(0, len(fragments.start), CHUNK):
             serials = np.arange(first, min(first + CHUNK, len(fragments.start)))
-            offsets = transcripts.offsets[fragments.transcript[serials]]
+            offsets = transcripts.offsets[fragments.transcript[serials]] + read_length
             sense = windows[offsets + fragments.start[serials]]
             antisense = 3 - windows[offsets + fragments.end[serials] - read_length][:, ::-1]
-            forward = random.random((len(serials), 1)) < forward_share
-            for file, is_sense in zip(files, (forward, ~forward), strict=False):
+            forward = random.random((len(serials), 1)) < forward_shares[serials, None]
+            for file, is_sense, adapter in zip(files, (forward, ~forward), ADAPTERS, strict=False):
                 bases = np.where(is_sense, sense, antisense)
+                read_through(bases, fragments.end[serials] - fragments.start[serials], adapter)
                 chosen = random.integers(len(qualities), size=len(serials))
                 wrong = random.random(bases.shape, np.float32) < error_rates[chosen]
                 substitute(bases, wrong, random)
                 file.write(fastq_records(serials, bases, qualities[chosen]))
+
+
+def read_through(bases: Bytes, fragment_lengths: NDArray[np.int64], adapter: str) -> None:
+    """Put the adapter, in place, after each fragment that is shorter than its read."""
+    read_length = bases.shape[1]
+    short = np.flatnonzero(fragment_lengths < read_length)
+    past_end = np.arange(read_length) - fragment_lengths[short, None]
+    tail = encode(adapter.ljust(read_length, "G"))
+    bases[short] = np.where(past_end < 0, bases[short], tail[past_end.clip(0)])
 
 
 def draw_qualities(count: int, read_length: int, random: np.random.Generator) -> Bytes:

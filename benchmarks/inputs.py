@@ -1,0 +1,123 @@
+"""A sample, and all that a command may ask of it: its files in other forms, indexes, programs.
+
+Commands are templates, such as "{salmon2} quant -i {salmon2_index} {reads}". Whatever a template
+names is built the first time that it is asked for, and is never part of a measured time.
+"""
+
+import os
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.processes import quoted, run
+from benchmarks.references import GENOME_ALIGNMENTS, Reference
+from benchmarks.workspace import cached
+
+# Each is taken from the variable BENCHMARK_<NAME> if that is set, and else from the PATH.
+PEER_PROGRAMS = ("salmon", "salmon2", "kallisto", "rigel")
+
+# Each form's file name, and the command that writes it.
+FORMS = {
+    "sorted_bam": ("sorted.bam", "samtools sort -@ {threads} -m 2G -o sorted.bam {bam}"),
+    "sam": ("input.sam", "samtools view -h -o input.sam {bam}"),
+    "cram": ("input.cram", "samtools view -@ {threads} -C -T {fasta} -o input.cram {bam}"),
+    "sorted_genome_bam": (
+        "sorted.bam",
+        "samtools sort -@ {threads} -m 2G -o sorted.bam {genome_bam}",
+    ),
+    "genome_cram": (
+        "sorted.cram",
+        "samtools view -@ {threads} -C -T {genome} -o sorted.cram {sorted_genome_bam}",
+    ),
+    # Level 4 is what Illumina's bcl2fastq writes.
+    "gzipped_1": ("reads_1.fq.gz", "gzip -4 <{fastq_1} >reads_1.fq.gz"),
+    "gzipped_2": ("reads_2.fq.gz", "gzip -4 <{fastq_2} >reads_2.fq.gz"),
+}
+
+SALMON_INDEX = " index -p {threads} --keepDuplicates -i index -t "
+DECOYS = "grep '>' {genome} | cut -c2- | cut -d' ' -f1 >decoys; cat {fasta} {genome} >both.fa; "
+INDEXES = {
+    "salmon_index": "{salmon}" + SALMON_INDEX + "{fasta}",
+    "salmon_decoy_index": DECOYS + "{salmon}" + SALMON_INDEX + "both.fa -d decoys; rm both.fa",
+    "salmon2_index": "{salmon2}" + SALMON_INDEX + "{fasta}",
+    "salmon2_decoy_index": DECOYS + "{salmon2}" + SALMON_INDEX + "both.fa -d decoys; rm both.fa",
+    "kallisto_index": "{kallisto} index -i index {fasta}",
+    "rigel_index": "samtools faidx {genome}; {rigel} index --fasta {genome} --gtf {gtf} -o index "
+    "--no-mappability --no-tsv --collapse-duplicate-transcripts",
+}
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    reference: Reference
+    alignments: Path  # to transcripts
+    layout: str = "paired"
+    strand: str = "unstranded"
+    # Mean and SD, where known. Single reads do not reveal them, so the tools are told.
+    fragment_lengths: tuple[int, int] | None = None
+    reads: tuple[Path, ...] = ()
+
+    def length_options(self, mean: str, sd: str) -> str:
+        if self.layout != "single" or self.fragment_lengths is None:
+            return ""
+        return f"{mean} {self.fragment_lengths[0]} {sd} {self.fragment_lengths[1]}"
+
+
+class Inputs:
+    """The fields of a command's template, for one sample."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+        self.used: set[Path] = set()
+
+    def fill(self, template: str) -> str:
+        return template.format_map(self)
+
+    def __getitem__(self, field: str) -> str:
+        if field in PEER_PROGRAMS:
+            return shlex.quote(os.environ.get(f"BENCHMARK_{field.upper()}", field))
+        if field in (options := self.options()):
+            return self.fill(options[field])
+        path = self.path(field)
+        self.used.add(path)
+        return quoted(path)
+
+    def options(self) -> dict[str, str]:
+        sample = self.sample
+        paired = sample.layout == "paired"
+        kallisto_strand = {"unstranded": "", "forward": "--fr-stranded", "reverse": "--rf-stranded"}
+        kallisto_reads = "{gzipped_1} {gzipped_2}" if paired else "--single {gzipped_1}"
+        salmon_lengths = sample.length_options("--fldMean", "--fldSD")
+        return {
+            "threads": str(sample.reference.workspace.threads),
+            "reads": "-1 {gzipped_1} -2 {gzipped_2}" if paired else "-r {gzipped_1}",
+            "plain_reads": "-1 {fastq_1} -2 {fastq_2}" if paired else "-r {fastq_1}",
+            "piped_reads": "-1 <(cat {gzipped_1}) -2 <(cat {gzipped_2})"
+            if paired
+            else "-r <(cat {gzipped_1})",
+            "our_lengths": sample.length_options("--fragment-mean", "--fragment-sd"),
+            "salmon_layout": "--ont" if sample.layout == "long" else salmon_lengths,
+            "kallisto_reads": f"{kallisto_strand[sample.strand]} "
+            f"{sample.length_options('-l', '-s')} {kallisto_reads}",
+        }
+
+    def path(self, field: str) -> Path:
+        sample, reference = self.sample, self.sample.reference
+        if field in INDEXES:
+            name = field.removesuffix("_index")
+            return reference.index(name, Inputs(sample).fill(INDEXES[field])) / "index"
+        if field.startswith("gzipped") and (given := self.path(f"fastq{field[-2:]}")).match("*.gz"):
+            return given
+        if field in FORMS:
+            name, command = FORMS[field]
+            folder = reference.workspace.root / "forms" / sample.name / field
+            return cached(folder, lambda draft: run(Inputs(sample).fill(command), draft)) / name
+        return {
+            "bam": sample.alignments,
+            "genome_bam": sample.alignments.with_name(GENOME_ALIGNMENTS),
+            "fasta": reference.fasta,
+            "genome": reference.genome,
+            "gtf": reference.annotation,
+            **{f"fastq_{mate}": path for mate, path in enumerate(sample.reads, 1)},
+        }[field]
