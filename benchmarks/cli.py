@@ -9,7 +9,7 @@ import click
 from benchmarks.accuracy import accuracy_table, background_table, interval_table, score_table
 from benchmarks.agreement import airway_tables, alignment_table, mapping_table
 from benchmarks.held_out import held_out_table
-from benchmarks.inputs import Sample
+from benchmarks.inputs import FORMS, INDEXES, Inputs, Sample
 from benchmarks.options import (
     FILE,
     POSITIVE,
@@ -61,9 +61,19 @@ def main(context: click.Context, work: Path, threads: int) -> None:
 
 @main.command()
 @with_recipe
-def build(recipe: Recipe) -> None:
-    """Simulate and align a sample, and print where it is."""
-    click.echo(recipe.sample().alignments)
+@click.option(
+    "--form",
+    "fields",
+    type=click.Choice(["bam", "genome_bam", "reads", "plain_reads", *FORMS, *INDEXES]),
+    multiple=True,
+    default=["bam"],
+    help="Repeatable.",
+)
+def build(recipe: Recipe, fields: tuple[str, ...]) -> None:
+    """Simulate a sample, make these forms of it, and print where they are."""
+    inputs = Inputs(recipe.sample())
+    for field in fields:
+        click.echo(inputs[field])
 
 
 @main.command()

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.processes import quoted, run
-from benchmarks.references import GENOME_ALIGNMENTS, Reference
+from benchmarks.references import ALIGNMENTS, GENOME_ALIGNMENTS, Reference, align
 from benchmarks.workspace import cached
 
 # Each is taken from the variable BENCHMARK_<NAME> if that is set, and else from the PATH.
@@ -51,12 +51,25 @@ INDEXES = {
 class Sample:
     name: str
     reference: Reference
-    alignments: Path  # to transcripts
+    alignments: Path  # to transcripts; see `aligned`
     layout: str = "paired"
     strand: str = "unstranded"
     # Mean and SD, where known. Single reads do not reveal them, so the tools are told.
     fragment_lengths: tuple[int, int] | None = None
     reads: tuple[Path, ...] = ()
+
+    def aligned(self) -> Path:
+        """Return `alignments`, running the aligner first if it has not run: FASTQ needs none."""
+
+        def build(draft: Path) -> None:
+            align(self.reference, list(self.reads), draft, long_reads=self.layout == "long")
+            for name in GENOME_ALIGNMENTS, ALIGNMENTS:
+                if (draft / name).exists():
+                    (draft / name).rename(self.alignments.with_name(name))
+
+        if not self.alignments.exists():
+            cached(self.alignments.with_name("aligner"), build)
+        return self.alignments
 
     def length_options(self, mean: str, sd: str) -> str:
         if self.layout != "single" or self.fragment_lengths is None:
@@ -113,9 +126,11 @@ class Inputs:
             name, command = FORMS[field]
             folder = reference.workspace.root / "forms" / sample.name / field
             return cached(folder, lambda draft: run(Inputs(sample).fill(command), draft)) / name
+        if field == "bam":
+            return sample.aligned()
+        if field == "genome_bam":
+            return sample.aligned().with_name(GENOME_ALIGNMENTS)
         return {
-            "bam": sample.alignments,
-            "genome_bam": sample.alignments.with_name(GENOME_ALIGNMENTS),
             "fasta": reference.fasta,
             "genome": reference.genome,
             "gtf": reference.annotation,

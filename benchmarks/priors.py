@@ -1,5 +1,6 @@
 """The measurement behind the default prior and start."""
 
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -24,6 +25,10 @@ CHOICES = {
 }
 
 
+def has_truth_and_alignments(folder: Path) -> bool:
+    return (folder / TRUTH).exists() and (folder / ALIGNMENTS).exists()
+
+
 def prior_table(workspace: Workspace) -> str:
     """The overall error of the counts, on every simulated sample of short reads built so far."""
     reading = bitseq_vb.Reading(
@@ -31,7 +36,11 @@ def prior_table(workspace: Workspace) -> str:
     )
     found: dict[str, list[float]] = {}
     for folder in sorted((workspace.root / "samples").iterdir()):
-        if ".draft" in folder.name or "-long-" in folder.name or not (folder / TRUTH).exists():
+        if (
+            ".draft" in folder.name
+            or "long-" in folder.name
+            or not has_truth_and_alignments(folder)
+        ):
             continue
         fasta = Reference(workspace, folder.name.partition("-")[0]).fasta
         table = bitseq_vb.likelihoods(folder / ALIGNMENTS, fasta, reading=reading)

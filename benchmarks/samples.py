@@ -1,4 +1,4 @@
-"""Simulated samples: reads made from an expression profile, aligned, and kept with their truth."""
+"""Simulated samples: reads made from an expression profile, and kept with their truth."""
 
 import logging
 from collections.abc import Callable
@@ -12,7 +12,7 @@ import pysam
 from benchmarks.annotation import read_gtf
 from benchmarks.inputs import Sample
 from benchmarks.processes import quoted, run
-from benchmarks.references import ALIGNMENTS, Reference, align, rsem_index
+from benchmarks.references import ALIGNMENTS, Reference, rsem_index
 from benchmarks.sequences import gaps_in, read_transcripts
 from benchmarks.simulator.background import Genome
 from benchmarks.simulator.library import ORIGINS, Library, simulate
@@ -35,7 +35,7 @@ def simulated_sample(reference: Reference, profile: Path, library: Library) -> S
     profile_name = profile.name.partition(".")[0]
     reference.workspace.pin(profile_name, profile)
     name = f"{reference.name}-{profile_name}-{describe(library)}"
-    return aligned_sample(name, reference, library, write_reads)
+    return cached_sample(name, reference, library, write_reads)
 
 
 def read_genome(reference: Reference) -> Genome:
@@ -68,10 +68,10 @@ def rsem_sample(reference: Reference, profile: Path, library: Library) -> Sample
         np.save(folder / ORIGINS, np.array(origins, np.int32))
         return read_abundances(folder / "reads.sim.isoforms.results", "transcript_id", tpm="TPM")
 
-    return aligned_sample(f"{teacher.name}-rsem", reference, library, write_reads)
+    return cached_sample(f"{teacher.name}-rsem", reference, library, write_reads)
 
 
-def aligned_sample(
+def cached_sample(
     name: str,
     reference: Reference,
     library: Library,
@@ -80,8 +80,6 @@ def aligned_sample(
     def build(draft: Path) -> None:
         log.info("simulating %s", name)
         write_abundances(draft / TRUTH, write_reads(draft))
-        reads = library.fastq_files(draft)
-        align(reference, reads, draft, long_reads=library.layout == "long")
 
     folder = cached(reference.workspace.root / "samples" / name, build)
     lengths = library.fragment_mean, library.fragment_sd
@@ -112,7 +110,7 @@ def aligned_truth_of(sample: Sample) -> Floats:
     def build(draft: Path) -> None:
         origins = np.load(sample.alignments.with_name(ORIGINS))
         aligned = np.zeros(len(origins), bool)
-        with pysam.AlignmentFile(str(sample.alignments), threads=2) as records:
+        with pysam.AlignmentFile(str(sample.aligned()), threads=2) as records:
             names = (str(record.query_name) for record in records if not record.is_unmapped)
             for name, _ in groupby(names):
                 aligned[int(name.removeprefix("r").partition("_")[0])] = True

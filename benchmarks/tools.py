@@ -131,7 +131,7 @@ def run_rsem(sample: Sample, folder: Path) -> Cost:
 def drop_gapped(sample: Sample, target: Path) -> None:
     records_per_placement = 2 if sample.layout == "paired" else 1
     with (
-        pysam.AlignmentFile(str(sample.alignments), threads=2) as records,
+        pysam.AlignmentFile(str(sample.aligned()), threads=2) as records,
         pysam.AlignmentFile(str(target), "wbu", template=records) as kept,
     ):
         for mates in zip(*[records] * records_per_placement, strict=True):
@@ -149,11 +149,11 @@ def read_rsem(folder: Path) -> Abundances:
 def run_bitseq(sample: Sample, folder: Path) -> Cost:
     # BitSeq matches sequences to the header by order, not by name.
     sequences = read_fasta(sample.reference.fasta)
-    with pysam.AlignmentFile(str(sample.alignments)) as alignments:
+    with pysam.AlignmentFile(str(sample.aligned())) as alignments:
         write_fasta(folder / "x.fa", ((name, sequences[name]) for name in alignments.references))
     threads = sample.reference.workspace.threads
     cost = run(
-        f"parseAlignment {quoted(sample.alignments)} -o x.prob -s x.fa -t x.tr --uniform "
+        f"parseAlignment {quoted(sample.aligned())} -o x.prob -s x.fa -t x.tr --uniform "
         f"-P {threads}; estimateVBExpression x.prob -o x -t x.tr -s 1 -P {threads}",
         folder,
     )
