@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from bitseq_vb.cli.main import cli, limit_library_threads
+from bitseq_vb.cli.main import cli
+from bitseq_vb.runtime.cores import one_blas_thread
 
-limit_library_threads()
+one_blas_thread()
 pytest.register_assert_rewrite("support")
 
 from support import SAMPLE, TRANSCRIPTS, Output  # noqa: E402

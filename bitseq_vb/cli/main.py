@@ -10,6 +10,7 @@ import click
 
 from bitseq_vb.cli.signals import unwinding_on_signals
 from bitseq_vb.errors import InputError
+from bitseq_vb.runtime.cores import one_blas_thread
 from bitseq_vb.version import __version__
 
 # Each is the function of that name in the module of that name.
@@ -51,16 +52,17 @@ def cli(debug: bool) -> None:
     """Estimate transcript abundances from RNA-seq alignments."""
 
 
-def limit_library_threads() -> None:
-    """-p counts every core that we use, so linear algebra gets none. Call before NumPy loads."""
-    for library in ("OPENBLAS", "OMP", "MKL"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"
+def _fill_closed_streams() -> None:
+    """Or the next file that we open would be taken for standard input, output or error."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
 
 
 def main() -> None:
-    limit_library_threads()
+    _fill_closed_streams()
     # Numba's modules are half a million objects, none of them garbage: do not keep searching them.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    with unwinding_on_signals():
+    with unwinding_on_signals(), one_blas_thread():
         cli(prog_name="bitseq-vb")

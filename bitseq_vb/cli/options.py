@@ -51,7 +51,7 @@ threads = click.option(
     "-p",
     "--threads",
     type=click.IntRange(1, 1024),
-    help="Cores to use.  [default: those allowed, up to 8]",
+    help="Cores to use.  [default: all those allowed]",
 )
 quiet = _option("-q", "--quiet", is_flag=True, help="Print only warnings and errors.")
 seed = _option(

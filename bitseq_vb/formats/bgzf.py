@@ -1,11 +1,11 @@
 """Inflating BGZF, the blocked gzip of a BAM file, in threads."""
 
+import io
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import BinaryIO, cast
 
 import numpy as np
-from isal import isal_zlib
+from isal import igzip
 
 from bitseq_vb.arrays import Bytes
 from bitseq_vb.errors import InputError
@@ -74,16 +74,15 @@ def _measure_blocks(data: Bytes) -> tuple[int, int]:
 
 def _inflate_blocks(source: str, job: tuple[Bytes, int]) -> Bytes:
     blocks, size = job
-    chunk = np.empty(HEADROOM + size + PADDING, np.uint8)
     try:
-        # The reader under igzip.open: it takes all the blocks in one call, without the GIL.
-        # Asking for more than they hold makes it check the last block's checksum too.
-        whole = (
-            isal_zlib._GzipReader(cast(BinaryIO, blocks.data)).readinto(chunk[HEADROOM:].data)
-            == size
-        )
+        # One call takes all the blocks, without the GIL. Asking for more than they hold makes it
+        # check the last block's checksum too.
+        with igzip.open(io.BytesIO(blocks.data)) as file:
+            contents = file.read(size + 1)
     except GZIP_ERRORS:
-        whole = False
-    if not whole:
+        contents = None
+    if contents is None or len(contents) != size:
         raise damaged(source, "the file is corrupt: a compressed block fails its checks")
+    chunk = np.empty(HEADROOM + size + PADDING, np.uint8)
+    chunk[HEADROOM:-PADDING] = np.frombuffer(contents, np.uint8)
     return chunk

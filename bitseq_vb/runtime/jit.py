@@ -1,17 +1,27 @@
 """The decorators that hold our Numba flags. Kernels compile on first use and release the GIL."""
 
+import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.compiler import Compiler
 
-from bitseq_vb.runtime.cache import folder_for, numba_settings
+from bitseq_vb.errors import InputError
+from bitseq_vb.runtime import cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_settings: Any = numba.config
+_one_at_a_time = threading.RLock()
+
+if _settings.DISABLE_JIT:
+    cause = "bitseq-vb's kernels use machine instructions, and cannot run as plain Python"
+    raise InputError("NUMBA_DISABLE_JIT", cause, "Unset it")
 
 
 def kernel(function: Function) -> Function:
@@ -37,30 +47,53 @@ def subroutine(function: Function) -> Function:
     return _compiled(function, no_cpython_wrapper=True)
 
 
+class _WithoutReferenceCounts(Compiler):
+    def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
+        _arguments, _result, flags, _locals = rest
+        flags.nrt = False
+        super().__init__(typing, target, library, *rest)
+
+
 def _compiled(function: Function, **flags: Any) -> Function:
-    flags |= {"_nrt": False, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**flags)(function))
+    flags |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(pipeline_class=_WithoutReferenceCounts, **flags)(function))
 
 
 def _cached(function: Function, **flags: Any) -> Function:
+    """Numba calls `compile` once for each signature, so later calls pay nothing for the cache."""
     dispatcher: Any = _compiled(function, **flags)
-    folder = folder_for(function.__module__)
-    if folder and not numba_settings.DISABLE_JIT:
-        # Numba reads this setting only here; other users of Numba keep theirs.
-        theirs, numba_settings.CACHE_DIR = numba_settings.CACHE_DIR, str(folder)
-        try:
-            dispatcher._cache = _BareCache(function)
-        finally:
-            numba_settings.CACHE_DIR = theirs
+    load_or_compile = dispatcher.compile
+    identity = cache.fingerprint(function.__module__), function.__module__, function.__qualname__
+
+    def compile_through_cache(signature: Any) -> Any:
+        with _one_at_a_time:
+            if signature not in dispatcher.signatures:
+                name = cache.entry_name(*identity, str(signature))
+                try:
+                    with _temporary_cache(dispatcher) as folder:
+                        cache.restore(name, folder)
+                        load_or_compile(signature)
+                        if dispatcher.stats.cache_misses[signature]:
+                            cache.keep(name, folder)
+                except OSError:  # A kernel that was compiled but not saved is still in memory.
+                    cache.warn_of_no_room()
+            return load_or_compile(signature)
+
+    dispatcher.compile = compile_through_cache
     return cast(Function, dispatcher)
 
 
-class _BareCache(FunctionCache):
-    """Loads machine code without first setting up the compiler, which takes a third of a second."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)  # The code may call into Numba's runtime.
-        return self._load_overload(sig, target_context)
+@contextmanager
+def _temporary_cache(dispatcher: Any) -> Iterator[Path]:
+    """Turn Numba's caching on, and give the empty folder that it will use."""
+    with tempfile.TemporaryDirectory(prefix="bitseq-vb-") as folder:
+        # Numba reads this setting only here; other users of Numba keep theirs.
+        theirs, _settings.CACHE_DIR = _settings.CACHE_DIR, folder
+        try:
+            dispatcher.enable_caching()
+        finally:
+            _settings.CACHE_DIR = theirs
+        yield Path(dispatcher.stats.cache_path)
 
 
 @contextmanager

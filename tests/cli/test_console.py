@@ -78,3 +78,11 @@ def test_debug_lets_the_error_through(tmp_path):
     arguments = ["--debug", "quant", READS[0], "-t", TRANSCRIPTS, "-o", tmp_path]
     result = CliRunner().invoke(cli, list(map(str, arguments)))
     assert isinstance(result.exception, bitseq_vb.InputError)
+
+
+@pytest.mark.parametrize("source", ["-", "/dev/stdin"])
+def test_a_closed_standard_input_is_refused(tmp_path, source):
+    command = *COMMAND, "quant", source, "-t", TRANSCRIPTS, "-o", tmp_path / "out", "-q"
+    options = {"capture_output": True, "text": True, "timeout": 120}
+    done = subprocess.run(command, preexec_fn=lambda: os.close(0), **options)
+    assert done.returncode == 1 and "the input is empty" in done.stderr

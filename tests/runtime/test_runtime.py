@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bitseq_vb.formats.tsv import Column, as_text, write_tsv
-from bitseq_vb.runtime.workers import Workers, default_threads
+from bitseq_vb.runtime.workers import Workers
 
 
 @pytest.mark.parametrize("threads", [1, 2, 4])
@@ -28,11 +28,6 @@ def test_workers_keep_order_read_little_ahead_and_use_no_more_threads(threads):
 def test_a_workers_exception_reaches_the_caller():
     with Workers(2) as workers, pytest.raises(ZeroDivisionError):
         workers.run(lambda item: 1 / item, [3, 2, 1, 0, -1])
-
-
-def test_the_default_threads_respect_the_scheduler(monkeypatch):
-    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
-    assert default_threads() == 1
 
 
 def test_numbers_are_written_as_python_writes_them(tmp_path):
