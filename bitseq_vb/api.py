@@ -149,12 +149,13 @@ def _infer(
         annotation = None
         if gene_map is not None:
             progress.begin(f"Reading {gene_map}")
-            annotation = read_gene_map(Path(gene_map))
+            annotation = read_gene_map(Path(gene_map), workers)
         source = first_stage()
-        genes = source.transcripts.genes
         if annotation:
-            genes, doubts = annotation.genes_of(source.transcripts.names)
-            source = replace(source, warnings=source.warnings + doubts)
+            known = source.transcripts
+            labels, doubts = annotation.labels_of(known.names, known.genes)
+            warnings = source.warnings + doubts
+            source = replace(source, transcripts=known.labelled(labels), warnings=warnings)
         progress.begin("Estimating abundances")
         components = components_for(source.table, inference)
         fit = fit_abundances(source.table, components, inference, workers)
@@ -162,7 +163,7 @@ def _infer(
         if inference.samples:
             progress.begin(f"Drawing {inference.samples:,} samples")
             samples = sample_counts(source.table, fit, inference, workers)
-        result = Quantification(source, inference, fit, genes, samples)
+        result = Quantification(source, inference, fit, source.transcripts.genes, samples)
         if stage and output is not None:
             progress.begin(f"Writing {output}")
             command |= asdict(inference) | {"gene_map": gene_map, "threads": workers.threads}

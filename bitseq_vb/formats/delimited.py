@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.files import open_bytes
@@ -35,7 +35,13 @@ class Row(NamedTuple):
 @contextmanager
 def open_text(path: Path) -> Iterator[Text]:
     """Open UTF-8 text, gzipped or not."""
-    with open_bytes(path) as file, io.TextIOWrapper(file, "utf-8-sig", errors="replace") as lines:
+    with open_bytes(path) as file, as_text(file, path) as text:
+        yield text
+
+
+@contextmanager
+def as_text(file: BinaryIO, path: Path) -> Iterator[Text]:
+    with io.TextIOWrapper(file, "utf-8-sig", errors="replace") as lines:
         opening = []
         for line in lines:
             opening.append(line)

@@ -13,9 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitseq_vb.errors import InputError
-from bitseq_vb.likelihood.table import Likelihoods, LikelihoodTable, Transcripts
+from bitseq_vb.likelihood.table import (
+    BACKGROUND,
+    BACKGROUND_KINDS,
+    NO_OWNER,
+    Likelihoods,
+    LikelihoodTable,
+    Transcripts,
+)
+from bitseq_vb.targets.exons import EXON, Exons
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 had no background, symbols, biotypes or exons."""
 _TABLE_TYPES = {
     "row_edges": np.int64,
     "transcripts": np.int32,
@@ -37,12 +46,18 @@ def write_archive(likelihoods: Likelihoods, path: Path) -> None:
     about = {
         "names": transcripts.names,
         "genes": transcripts.genes,
+        "symbols": transcripts.symbols,
+        "biotypes": transcripts.biotypes,
         "sequence_hash": transcripts.sequence_hash,
         "name_hash": transcripts.name_hash,
         "left_out": likelihoods.left_out,
         "library": likelihoods.library,
         "warnings": likelihoods.warnings,
     }
+    arrays = {field.name: getattr(table, field.name) for field in fields(table)}
+    if exons := transcripts.exons:
+        about["contigs"] = exons.contigs
+        arrays |= {"exon_edges": exons.edges, "exons": exons.table}
     with path.open("wb") as file:
         np.savez(
             file,
@@ -51,7 +66,7 @@ def write_archive(likelihoods: Likelihoods, path: Path) -> None:
             lengths=transcripts.lengths,
             effective_lengths=transcripts.effective_lengths,
             fragment_lengths=likelihoods.fragment_lengths,
-            **{field.name: getattr(table, field.name) for field in fields(table)},
+            **arrays,
         )
 
 
@@ -70,16 +85,24 @@ def read_archive(path: Path) -> Likelihoods:
 def _check_version(path: Path, arrays: Mapping[str, Any]) -> None:
     if "format_version" not in arrays:
         raise InputError(path, "this .npz was not written by bitseq-vb", _WRITE_AGAIN)
-    if (version := int(_array(arrays, "format_version", np.int64, 0))) != FORMAT_VERSION:
-        cause = f"its format is version {version}, and this program reads {FORMAT_VERSION}"
+    if not 1 <= (version := int(_array(arrays, "format_version", np.int64, 0))) <= FORMAT_VERSION:
+        cause = f"its format is version {version}, and this program reads up to {FORMAT_VERSION}"
         raise InputError(path, cause, "Upgrade bitseq-vb, or write the file again")
 
 
 def _unpack(arrays: Mapping[str, Any]) -> Likelihoods:
     about = json.loads(_array(arrays, "about", np.uint8).tobytes())
+    about = {"symbols": [], "biotypes": [], "contigs": []} | about
     _check_about(about)
+    background, exons = np.zeros(0, BACKGROUND), None
+    if "background" in arrays:
+        background = _array(arrays, "background", BACKGROUND)
+    if "exons" in arrays:
+        edges = _array(arrays, "exon_edges", np.int64)
+        exons = Exons(about["contigs"], edges, _array(arrays, "exons", EXON))
     table = LikelihoodTable(
         log_scale=float(_array(arrays, "log_scale", np.float64, 0)),
+        background=background,
         **{name: _array(arrays, name, kind) for name, kind in _TABLE_TYPES.items()},
     )
     transcripts = Transcripts(
@@ -89,6 +112,9 @@ def _unpack(arrays: Mapping[str, Any]) -> Likelihoods:
         about["genes"],
         about["sequence_hash"],
         about["name_hash"],
+        about["symbols"],
+        about["biotypes"],
+        exons,
     )
     lengths = _array(arrays, "fragment_lengths", np.float64)
     return Likelihoods(
@@ -96,7 +122,7 @@ def _unpack(arrays: Mapping[str, Any]) -> Likelihoods:
     )
 
 
-def _array(arrays: Mapping[str, Any], name: str, kind: type, dimensions: int = 1) -> NDArray[Any]:
+def _array(arrays: Mapping[str, Any], name: str, kind: Any, dimensions: int = 1) -> NDArray[Any]:
     array = np.asarray(arrays[name])
     if array.ndim != dimensions or not np.can_cast(array.dtype, kind):
         raise ValueError(f"{name} has the wrong shape or type")
@@ -104,10 +130,10 @@ def _array(arrays: Mapping[str, Any], name: str, kind: type, dimensions: int = 1
 
 
 def _check_about(about: Any) -> None:
-    texts = about["names"], about["genes"], about["warnings"]
+    texts = [about[key] for key in ("names", "genes", "symbols", "biotypes", "contigs")]
     fits = (
-        all(isinstance(cells, list) for cells in texts)
-        and not any(mark in "".join(about["names"] + about["genes"]) for mark in "\t\n")
+        all(isinstance(cells, list) for cells in (*texts, about["warnings"]))
+        and not any(mark in "".join(cells) for cells in texts for mark in "\t\n")
         and all(isinstance(count, int) and count >= 0 for count in dict.values(about["left_out"]))
         and isinstance(about["library"], dict)
     )
@@ -119,15 +145,22 @@ def _check_arrays(likelihoods: Likelihoods) -> None:
     """Kernels trust their arrays, so a stored table must earn it."""
     table, transcripts = likelihoods.table, likelihoods.transcripts
     rows, entries, count = len(table.fragments), len(table.transcripts), len(transcripts.names)
-    per_transcript = table.log_normalisers, transcripts.lengths, transcripts.effective_lengths
+    labels = transcripts.genes, transcripts.symbols, transcripts.biotypes
+    per_transcript = transcripts.lengths, transcripts.effective_lengths, *labels
+    background = table.background
     fits = (
         0 < rows == len(table.row_edges) - 1 == len(table.log_noise)
         and len(table.log_weights) == entries
-        and all(len(array) == count > 0 for array in (*per_transcript, transcripts.genes))
+        and all(len(array) == count > 0 for array in per_transcript)
+        and table.transcript_count == count
         and table.row_edges[[0, -1]].tolist() == [0, entries]
         and np.all(table.row_edges[:-1] <= table.row_edges[1:])
         and table.fragments.min() > 0
-        and np.all((table.transcripts >= 0) & (table.transcripts < count))
+        and np.all((table.transcripts >= 0) & (table.transcripts < table.column_count))
+        and _within(background["kind"], 0, len(BACKGROUND_KINDS))
+        and _within(background["owner"], NO_OWNER, count)
+        and _within(background["prior_fragments"], 0, table.fragments.sum())
+        and (transcripts.exons is None or _exons_fit(transcripts.exons, count))
         and np.all((table.log_weights <= 0) & (table.log_weights > -50))
         and np.all(table.log_noise <= 0)
         and np.all(np.isfinite(table.log_noise[table.row_sizes == 0]))
@@ -138,3 +171,16 @@ def _check_arrays(likelihoods: Likelihoods) -> None:
     )
     if not fits:
         raise ValueError("its arrays do not fit together")
+
+
+def _exons_fit(exons: Exons, count: int) -> bool:
+    return (
+        len(exons) == count
+        and exons.edges[[0, -1]].tolist() == [0, len(exons.table)]
+        and bool(np.all(exons.edges[:-1] <= exons.edges[1:]))
+        and _within(exons.table["contig"], 0, len(exons.contigs))
+    )
+
+
+def _within(values: NDArray[Any], start: int, stop: int) -> bool:
+    return bool(np.all((values >= start) & (values < stop)))

@@ -21,7 +21,7 @@ from bitseq_vb.progress import Progress
 from bitseq_vb.runtime.ragged import take_rows
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import Reading
-from bitseq_vb.targets.genes import genes_in_titles
+from bitseq_vb.targets.genes import labels_in_titles
 
 BIN_WIDTH = 0.5
 """In nats. Bins ten times finer double the rows and change accuracy in the fifth digit."""
@@ -47,10 +47,10 @@ def build_likelihoods(
         reference.names,
         reference.sequences.lengths,
         library.effective_lengths(np.exp(table.log_normalisers), workers),
-        genes_in_titles(reference.titles),
+        [""] * len(reference.names),
         reference.fasta.sequence_hash,
         reference.fasta.name_hash,
-    )
+    ).labelled(labels_in_titles(reference.titles))
     left_out = {
         "unaligned": int(sample.tally["unaligned"]),
         "qc_failed": int(sample.tally["qc_failed"]),

@@ -1,17 +1,33 @@
 """The likelihoods of one sample: all that inference needs, and what was learned on the way."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from bitseq_vb.arrays import Floats, Ints
+from bitseq_vb.arrays import Floats, Ints, Records
+from bitseq_vb.formats.annotation.features import Labels
+from bitseq_vb.targets.exons import Exons
+
+BACKGROUND_KINDS = ("unspliced", "intergenic")
+"""As the ledger names them. Saved tables hold their numbers, so new ones go at the end."""
+UNSPLICED, INTERGENIC = range(2)
+NO_OWNER = -1
+BACKGROUND = np.dtype(
+    [
+        ("kind", np.int64),
+        ("owner", np.int64),  # A transcript of the gene that it belongs to, or NO_OWNER.
+        ("prior_fragments", np.int64),  # In a row of their own, and in no result.
+    ]
+)
+"""A column for a source of fragments that is not an annotated transcript."""
 
 
 @dataclass(frozen=True)
 class LikelihoodTable:
     """A sparse matrix with a row for each class of alike fragments and a column per transcript.
 
+    Any columns of background follow those of the transcripts.
     log p(fragment of row n | transcript m) = log_weights[n, m] − log_normalisers[m] + a constant
     of the row. Rows are in a canonical order. One that only noise can explain lists no transcript.
     """
@@ -27,17 +43,27 @@ class LikelihoodTable:
     fragments: Ints
     """The number of fragments in each row."""
     log_normalisers: Floats
-    """One for each transcript."""
+    """One for each column."""
     log_scale: float
     """The rows' constants, summed over all fragments."""
+    background: Records = field(default_factory=lambda: np.zeros(0, BACKGROUND))
 
     @property
     def row_sizes(self) -> Ints:
         return np.diff(self.row_edges)
 
     @property
-    def transcript_count(self) -> int:
+    def column_count(self) -> int:
         return len(self.log_normalisers)
+
+    @property
+    def transcript_count(self) -> int:
+        return self.column_count - len(self.background)
+
+    @property
+    def fragment_count(self) -> int:
+        """Those of the sample, without those that stand for the background's prior."""
+        return int(self.fragments.sum() - self.background["prior_fragments"].sum())
 
 
 @dataclass(frozen=True)
@@ -48,10 +74,29 @@ class Transcripts:
     lengths: Ints
     effective_lengths: Floats
     genes: list[str]
-    """As the FASTA's headers give them; empty where they do not."""
+    """As the annotation or the FASTA's headers give them; empty where they do not."""
     sequence_hash: str = ""
     """With `name_hash`, the SHA-256 digests by which tximeta knows a reference."""
     name_hash: str = ""
+    symbols: list[str] = field(default_factory=list)
+    """With `biotypes`, those of each transcript's gene; empty where they are not known."""
+    biotypes: list[str] = field(default_factory=list)
+    exons: Exons | None = None
+    """Known if the transcripts came from an annotation and a genome."""
+
+    def __post_init__(self) -> None:
+        for name in ("symbols", "biotypes"):
+            if not getattr(self, name):
+                object.__setattr__(self, name, [""] * len(self.names))
+
+    def labelled(self, labels: list[Labels]) -> "Transcripts":
+        """With these genes. A gene that stays the same keeps what was known of it."""
+        genes, symbols, biotypes = map(list, zip(*labels, strict=True))
+        for index, gene in enumerate(self.genes):
+            if gene and gene == genes[index]:
+                symbols[index] = symbols[index] or self.symbols[index]
+                biotypes[index] = biotypes[index] or self.biotypes[index]
+        return replace(self, genes=genes, symbols=symbols, biotypes=biotypes)
 
 
 @dataclass(frozen=True)

@@ -5,73 +5,108 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bitseq_vb.errors import InputError
-from bitseq_vb.formats.annotation import Links, read_gff3, read_gtf
-from bitseq_vb.formats.delimited import open_text
-from bitseq_vb.formats.names import UNMATCHED, match_names
+from bitseq_vb.formats.annotation.features import Annotation, Labels, Spellings
+from bitseq_vb.formats.annotation.reader import open_annotation, parse_annotation
+from bitseq_vb.formats.delimited import as_text
+from bitseq_vb.formats.names import UNMATCHED, match_names, without_version
+from bitseq_vb.runtime.workers import SERIAL, Workers
 from bitseq_vb.targets.gene_table import GeneTable
 
 LOW_SHARE = 0.9
 """Below this share of transcripts matched, the map is likely of another release."""
 
-_FEATURE = re.compile(r"(?:[^\t]*\t){3}\d+\t\d+\t[^\t]*\t[-+.?]\t[012.]\t(.*)")
-_GFF3_ATTRIBUTE = re.compile(r'"?\s*\w+=')
+# As in NCBI's cds_from_genomic and rna_from_genomic files: lcl|CONTIG_cds_ACCESSION_NUMBER.
+_ACCESSION = re.compile(r"(?:lcl\|)?\S+?_(?:cds|[a-z]+rna)_(\S+)_\d+")
 _RIGHT_MAP = "Give the annotation that the transcripts were made from"
 
 
 @dataclass(frozen=True)
 class GeneMap:
     path: Path
-    contents: list[Links] | GeneTable
-    """An annotation's links under each spelling of its transcripts, the best first; or a table."""
+    contents: Annotation | GeneTable
 
     def genes_of(self, names: list[str]) -> tuple[list[str], list[str]]:
         """Each transcript's gene, or an empty string; and any warnings."""
+        labels, warnings = self.labels_of(names)
+        return [label.gene for label in labels], warnings
+
+    def labels_of(
+        self, names: list[str], in_titles: list[str] | None = None
+    ) -> tuple[list[Labels], list[str]]:
+        """Each transcript's gene, symbol and biotype; and any warnings.
+
+        `in_titles` are the genes of the FASTA's headers, which join NCBI's numbered entries.
+        """
         warnings = []
         if isinstance(self.contents, GeneTable):
             links, doubts = self.contents.links_for(names)
             spellings, warnings = [links], [f"{self.path}: {doubt}" for doubt in doubts]
         else:
-            spellings = self.contents
-        genes = [""] * len(names)
+            spellings = self.contents.spellings
+        labels = [Labels()] * len(names)
         for links in spellings:
-            self._fill(genes, names, links)
+            self._fill(labels, names, links)
+        if isinstance(self.contents, Annotation):
+            _fill_numbered(labels, names, in_titles or [""] * len(names), self.contents)
 
-        missing = [name for name, gene in zip(names, genes, strict=True) if not gene]
+        missing = [name for name, label in zip(names, labels, strict=True) if not label.gene]
         if len(missing) == len(names):
-            example = next((name for links in spellings for name in links.genes), None)
-            theirs = f"; its own are named like {example[:80]!r}" if example else ""
-            cause = f"it gives a gene for none of the transcripts, such as {names[0]!r}{theirs}"
-            raise InputError(self.path, cause, _RIGHT_MAP)
+            raise InputError(self.path, self._why_none(names, spellings), _RIGHT_MAP)
         if len(names) - len(missing) < LOW_SHARE * len(names):
             warnings.append(
                 f"{self.path} gives no gene for {len(missing):,} of {len(names):,} transcripts, "
                 f"such as {missing[0]!r}, so each stands alone in genes.tsv. {_RIGHT_MAP}."
             )
-        return genes, warnings
+        return labels, warnings
 
-    def _fill(self, genes: list[str], names: list[str], links: Links) -> None:
-        waiting, offered = [i for i, gene in enumerate(genes) if not gene], list(links.genes)
+    def _fill(self, labels: list[Labels], names: list[str], links: Spellings) -> None:
+        waiting = [index for index, label in enumerate(labels) if not label.gene]
+        offered = list(links.features)
         matches = match_names([names[index] for index in waiting], offered).tolist()
         for index, match in zip(waiting, matches, strict=True):
             if match == UNMATCHED:
                 continue
             name = offered[match]
-            genes[index] = links.genes[name]
+            labels[index] = links.features[name].labels
             if name in links.rivals:
-                both = f"{genes[index]!r} and {links.rivals[name]!r}"
+                both = f"{labels[index].gene!r} and {links.rivals[name]!r}"
                 cause = f"the transcript {name!r} is given two genes, {both}"
                 raise InputError(self.path, cause, "Give each transcript one gene")
 
+    def _why_none(self, names: list[str], spellings: list[Spellings]) -> str:
+        cause = f"it gives a gene for none of the transcripts, such as {names[0]!r}"
+        offered = [name for links in spellings for name in links.features]
+        for name in offered:
+            if without_version(name) == without_version(names[0]):
+                return f"{cause}, as its versions differ: it has {name!r}"
+        if isinstance(self.contents, Annotation) and self.contents.transcripts:
+            offered = [self.contents.transcripts[0].name]
+        return cause + "".join(f"; its own are named like {name[:80]!r}" for name in offered[:1])
 
-def read_gene_map(path: Path) -> GeneMap:
-    """The format is told from the contents, not from the file's name."""
-    with open_text(path) as text:
-        feature = next(filter(None, map(_FEATURE.match, text.opening)), None)
-        if not feature:
-            return GeneMap(path, GeneTable.read(path, text))
-        is_gff3 = _GFF3_ATTRIBUTE.match(feature[1]) or feature[1] == "."
-        spellings = read_gff3(text.lines) if is_gff3 else read_gtf(text.lines)
-    if not any(links.genes for links in spellings):
+
+def _fill_numbered(
+    labels: list[Labels], names: list[str], in_titles: list[str], annotation: Annotation
+) -> None:
+    """Join NCBI's entries by their accession, or by their locus where several genes share that."""
+    for index, name in enumerate(names):
+        accession = None if labels[index].gene else _ACCESSION.fullmatch(name)
+        if not accession and (labels[index].gene or not name.startswith("lcl|")):
+            continue
+        tries = [(links, accession[1]) for links in annotation.spellings if accession]
+        tries += [(annotation.loci, key) for key in (in_titles[index], accession and accession[1])]
+        for links, key in tries:
+            if key in links.features and key not in links.rivals:
+                labels[index] = links.features[key].labels
+                break
+
+
+def read_gene_map(path: Path, workers: Workers = SERIAL) -> GeneMap:
+    with open_annotation(path) as (file, is_gff3):
+        if is_gff3 is None:
+            with as_text(file, path) as text:
+                return GeneMap(path, GeneTable.read(path, text))
+        annotation = parse_annotation(file, path, is_gff3, workers)
+    if not any(links.features for links in annotation.spellings):
         needed = "an ID" if is_gff3 else "both a transcript_id and a gene_id"
         raise InputError(path, f"no feature has {needed}", _RIGHT_MAP)
-    return GeneMap(path, spellings)
+    return GeneMap(path, annotation)

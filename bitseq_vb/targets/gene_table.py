@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from bitseq_vb.errors import InputError
-from bitseq_vb.formats.annotation import Links
+from bitseq_vb.formats.annotation.features import Feature, Labels, Spellings
 from bitseq_vb.formats.delimited import Text, require_one_line, split, steadiest_separator
 from bitseq_vb.formats.names import without_version
 
@@ -44,7 +44,7 @@ class GeneTable:
             raise InputError(path, "no line has two columns", remedy)
         return cls(rows, max(map(len, rows[len(rows) // 2 :])))
 
-    def links_for(self, names: list[str]) -> tuple[Links, list[str]]:
+    def links_for(self, names: list[str]) -> tuple[Spellings, list[str]]:
         """The links from the column that holds these transcripts, and any doubts."""
         exact, stems = set(names), set(map(_stem, names))
 
@@ -73,9 +73,9 @@ class GeneTable:
                     f"genes were taken from column {gene + 1} (such as {columns[gene][body]!r}). "
                     "To choose a column, head it gene_id."
                 )
-        links = Links()
+        links = Spellings()
         for transcript, cell in zip(columns[key], columns[gene], strict=True):
-            links.add(transcript, "" if cell in _NO_GENE else cell)
+            links.add(transcript, Feature(transcript, Labels("" if cell in _NO_GENE else cell)))
         return links, doubts
 
     def _column(self, index: int) -> list[str]:

@@ -7,7 +7,7 @@ from support import SAMPLE, read_sequences, read_table
 
 from bitseq_vb import InputError
 from bitseq_vb.targets.gene_map import read_gene_map
-from bitseq_vb.targets.genes import genes_in_titles
+from bitseq_vb.targets.genes import genes_in_titles, labels_in_titles
 
 PAIRS = [("T1.2", "GA"), ("T2.1", "GA"), ("T3.10", "GB")]
 NAMES, GENES = map(list, zip(*PAIRS, strict=True))
@@ -84,6 +84,17 @@ SAME_MAP = {
         feature("primary_transcript", "ID=p{n};Parent={g}\n")
         + feature("miRNA", "ID={t};Parent=p{n}")
     ),
+    "GFF3, WormBase": each(
+        feature("gene", "ID=Gene:{g};Name={g};locus=x-{n}\n")
+        + feature("mRNA", "ID=Transcript:{t};Parent=Gene:{g};Name={t}")
+    ),
+    "GFF3, WormBase's coding sequences": each(
+        feature("mRNA", "ID=Transcript:{t}.1;Parent=Gene:{g}\n")
+        + feature("mRNA", "ID=Transcript:{t}.2;Parent=Gene:{g}\n")
+        + feature("CDS", "ID=CDS:{t};Parent=Transcript:{t}.1,Transcript:{t}.2")
+    ),
+    "GFF3, Phytozome": each(feature("mRNA", "ID={t}.v2.1;Name={t};pacid={n};Parent={g}")),
+    "GFF3, Prokka": each(feature("gene", "ID={g}\n") + feature("CDS", "ID={t};Parent={g}")),
     "tabs": each("{t}\t{g}"),
     "gzipped": gzip.compress(each("{t}\t{g}").encode()),
     "unversioned": each("{u}\t{g}"),
@@ -228,3 +239,75 @@ def test_unversioned_names_that_end_like_versions(tmp_path):
     (tmp_path / "worm.tsv").write_text("G1\tY74C9A.3\nG2\tY74C9A.4\n")
     found = read_gene_map(tmp_path / "worm.tsv").genes_of(["Y74C9A.3.1", "Y74C9A.4.1"])
     assert found == (["G1", "G2"], [])
+
+
+def test_a_semicolon_may_be_part_of_a_gene(genes_of):
+    text = each(feature("exon", 'gene_id "PIP1;{n}"; transcript_id "{t}";'))
+    assert genes_of(text)[0] == ["PIP1;1", "PIP1;2", "PIP1;3"]
+
+
+def test_coding_sequences_without_genes_are_their_own(genes_of):
+    text = each(feature("CDS", "ID={u};locus_tag={u}")) + "##FASTA\n>1\nACGT\n"
+    assert genes_of(text, ["T1", "T3"]) == (["T1", "T3"], [])
+
+
+def test_other_versions_are_named_as_the_cause(genes_of):
+    with pytest.raises(InputError, match=r"its versions differ: it has 'T1\.2'"):
+        genes_of(GTF, ["T1.3"])
+
+
+NCBI_TITLES = [
+    "lcl|NZ_1.1_cds_WP_1.1_1 [gene=thrL] [locus_tag=b1] [protein_id=WP_1.1]",
+    "lcl|NZ_1.1_cds_WP_2.1_2 [gene=tnpA] [locus_tag=b2] [protein_id=WP_2.1]",
+    "lcl|NZ_1.1_cds_WP_2.1_3 [gene=tnpA] [locus_tag=b3] [protein_id=WP_2.1]",
+    "lcl|NZ_1.1_cds_4 [locus_tag=b4] [pseudo=true]",
+]
+
+
+def test_loci_that_share_a_symbol_are_two_genes():
+    labels = labels_in_titles(NCBI_TITLES)
+    assert [label.gene for label in labels] == ["thrL", "b2", "b3", "b4"]
+    assert [label.symbol for label in labels] == ["thrL", "tnpA", "tnpA", ""]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        feature("gene", "ID=gene-b{n};gene={s};locus_tag=b{n}\n")
+        + feature("CDS", "ID=cds-{p}-{n};Parent=gene-b{n};protein_id={p}\n"),
+        feature("gene", 'gene_id "b{n}"; transcript_id ""; gene "{s}";\n')
+        + feature(
+            "CDS", 'gene_id "b{n}"; transcript_id "unknown_transcript_1"; protein_id "{p}"\n'
+        ),
+    ],
+    ids=["GFF3", "GTF"],
+)
+def test_ncbis_coding_sequences_join_their_annotation(tmp_path, template):
+    rows = [("thrL", "WP_1.1"), ("tnpA", "WP_2.1"), ("tnpA", "WP_2.1"), ("", "")]
+    text = "".join(template.format(n=n, s=s, p=p) for n, (s, p) in enumerate(rows, 1))
+    (tmp_path / "map").write_text(text)
+    names = [title.split()[0] for title in NCBI_TITLES]
+    labels, _ = read_gene_map(tmp_path / "map").labels_of(names, genes_in_titles(NCBI_TITLES))
+    assert [label[:2] for label in labels] == [(f"b{n}", s) for n, (s, _) in enumerate(rows, 1)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        feature("exon", 'gene_id "G"; transcript_id "T"; gene_type "lncRNA"; gene_name "X;1";'),
+        feature("exon", 'gene_id "G"; transcript_id "T"; gene "X;1"; gene_biotype "lncRNA";'),
+        feature("lnc_RNA", "ID=transcript:T;Parent=gene:G;Name=X-201;biotype=retained_intron\n")
+        + feature("ncRNA_gene", "ID=gene:G;Name=X%3B1;biotype=lncRNA"),
+    ],
+)
+def test_symbols_and_biotypes_of_an_annotation(tmp_path, text):
+    (tmp_path / "map").write_text(text)
+    assert read_gene_map(tmp_path / "map").labels_of(["T"]) == ([("G", "X;1", "lncRNA")], [])
+
+
+def test_symbols_and_biotypes_of_fasta_headers():
+    titles = [
+        "T|G|OG.2|OT.1|NAME-002|NAME|1657|lncRNA|",
+        "T ncrna gene:G gene_biotype:lncRNA transcript_biotype:x gene_symbol:NAME description:y",
+    ]
+    assert labels_in_titles(titles) == [("G", "NAME", "lncRNA")] * 2

@@ -1,0 +1,1 @@
+"""The one reader of GTF and GFF3."""
