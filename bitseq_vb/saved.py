@@ -8,6 +8,10 @@ from pathlib import Path
 
 from bitseq_vb.errors import InputError
 from bitseq_vb.likelihood.archive import read_archive, write_archive
+from bitseq_vb.likelihood.bitseq.background_names import (
+    with_background_rows,
+    without_background_rows,
+)
 from bitseq_vb.likelihood.bitseq.reading import read_prob
 from bitseq_vb.likelihood.bitseq.transcript_info import (
     info_beside,
@@ -23,7 +27,7 @@ from bitseq_vb.runtime.workers import Workers
 def read_saved(path: Path, transcript_info: Path | None, workers: Workers) -> Likelihoods:
     # Workflow systems rename files, so the contents count too. A pipe can be read only once.
     if path.suffix.lower() != ".npz" and not (path.is_file() and zipfile.is_zipfile(path)):
-        return read_prob(path, transcript_info, workers)
+        return without_background_rows(read_prob(path, transcript_info, workers))
     if transcript_info:
         raise InputError(path, "a .npz holds its own transcripts", "Leave out --transcript-info")
     return read_archive(path)
@@ -41,7 +45,7 @@ def saving(path: Path) -> Iterator[Callable[[Likelihoods], None]]:
 
             def save(likelihoods: Likelihoods) -> None:
                 write_prob(likelihoods, prob)
-                write_transcript_info(likelihoods.transcripts, info)
+                write_transcript_info(with_background_rows(likelihoods), info)
 
             yield save
     else:

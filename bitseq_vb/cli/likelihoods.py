@@ -34,7 +34,7 @@ def likelihoods(alignments: list[str], transcripts: Path, output: Path, **chosen
             threads=chosen["threads"],
             progress=screen,
         )
-        fragments = result.table.fragments
-        saved = f"Fragments:  {fragments.sum():,} saved in {len(fragments):,} rows"
+        table = result.table
+        saved = f"Fragments:  {table.fragment_count:,} saved in {len(table.fragments):,} rows"
         screen.note("\n".join([saved, *summarise_library(result)]))
         screen.warn(result.warnings)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bitseq_vb.arrays import Floats
-from bitseq_vb.likelihood.table import Likelihoods
+from bitseq_vb.likelihood.table import BACKGROUND_KINDS, NO_OWNER, Likelihoods
 from bitseq_vb.models.abundance.fit import Fit
 from bitseq_vb.models.abundance.samples import Samples
 from bitseq_vb.settings import Inference
@@ -45,20 +45,34 @@ class Quantification:
 
     @property
     def posterior_mean(self) -> Floats:
-        """The mean of θ, each transcript's share of the fragments that are not noise."""
+        """The mean of θ, each transcript's share of the fragments that transcripts explain."""
         parameters = self.fit.counts + self.inference.prior
         return parameters / parameters.sum()
+
+    @cached_property
+    def background(self) -> dict[str, float]:
+        """The fragments of each kind of background that was modelled."""
+        kinds = self.likelihoods.table.background["kind"]
+        totals = np.bincount(kinds, self.fit.background).round(COUNT_DECIMALS).tolist()
+        return {BACKGROUND_KINDS[kind]: totals[kind] for kind in np.unique(kinds).tolist()}
+
+    def background_of_transcripts(self, kind: str) -> Floats:
+        """Only sums over whole genes have a meaning, as any transcript may stand for its gene."""
+        columns = self.likelihoods.table.background
+        own = (columns["kind"] == BACKGROUND_KINDS.index(kind)) & (columns["owner"] != NO_OWNER)
+        return np.bincount(columns["owner"][own], self.fit.background[own], len(self.names))
 
     @property
     def ledger(self) -> dict[str, float]:
         """Where every fragment went. The other entries add up to `total`."""
-        in_table = int(np.sum(self.likelihoods.table.fragments))
+        in_table = self.likelihoods.table.fragment_count
         noise = round(self.fit.noise, COUNT_DECIMALS)
         return {
             "total": in_table + sum(self.likelihoods.left_out.values()),
             **self.likelihoods.left_out,
             "noise": noise,
-            "assigned": round(in_table - noise, COUNT_DECIMALS),
+            **self.background,
+            "assigned": round(in_table - noise - sum(self.background.values()), COUNT_DECIMALS),
         }
 
     @property

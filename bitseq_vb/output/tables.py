@@ -6,7 +6,7 @@ import numpy as np
 
 from bitseq_vb.arrays import Floats, Ints
 from bitseq_vb.formats.tsv import Column, as_text, write_tsv
-from bitseq_vb.likelihood.table import LikelihoodTable
+from bitseq_vb.likelihood.table import BACKGROUND_KINDS, INTERGENIC, LikelihoodTable
 from bitseq_vb.output.quantification import COUNT_DECIMALS, Quantification
 from bitseq_vb.runtime.jit import kernel
 
@@ -24,6 +24,10 @@ def write_gene_table(result: Quantification, folder: Path) -> None:
     names, gene_of = group_by_gene(result.names, result.genes)
     numbers = {"transcripts": Column(np.bincount(gene_of)), **_columns(result, gene_of)}
     numbers["length"] = numbers["length"]._replace(decimals=3)
+    for kind in result.background:
+        if kind != BACKGROUND_KINDS[INTERGENIC]:
+            totals = np.bincount(gene_of, result.background_of_transcripts(kind))
+            numbers[kind] = Column(totals, COUNT_DECIMALS)
     write_tsv(folder / GENES_TSV, {"name": as_text(names)}, numbers)
 
 
@@ -76,10 +80,13 @@ def _count_listings(
     group_of: Ints,
     tallies: Ints,
 ) -> None:
-    """Add each row's fragments, once, to every group that it lists."""
+    """Add each row's fragments, once, to every group that it lists. Background is no group."""
     unique, ambiguous, last_row = tallies[0], tallies[1], tallies[2]
     for row, count in enumerate(fragments):
-        listed = transcripts[edges[row] : edges[row + 1]]
+        stop = edges[row + 1]
+        while stop > edges[row] and transcripts[stop - 1] >= len(group_of):
+            stop -= 1
+        listed = transcripts[edges[row] : stop]
         shared = False
         for transcript in listed:
             shared |= group_of[transcript] != group_of[listed[0]]

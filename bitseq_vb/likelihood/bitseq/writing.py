@@ -20,7 +20,7 @@ def write_prob(likelihoods: Likelihoods, path: Path) -> None:
     constant = table.log_scale / mapped
     with path.open("wb") as file:
         file.write(
-            b"# Ntotal %d\n# Nmap %d\n# M %d\n" % (total, mapped, table.transcript_count)
+            b"# Ntotal %d\n# Nmap %d\n# M %d\n" % (total, mapped, table.column_count)
             + b"# LOGFORMAT (natural logarithms)\n"
             + b"# name, entries, then pairs of index and likelihood; index zero is noise\n"
         )

@@ -55,7 +55,7 @@ def split_components(
     table: LikelihoodTable, merge_duplicates: bool, whole: bool = False
 ) -> Components:
     """`merge_duplicates` fits identical columns as one; `whole` makes a single component."""
-    count = table.transcript_count
+    count = table.column_count
     roots, digests = np.arange(count), np.zeros(count, np.int64)
     _survey(table.row_edges, table.transcripts, table.log_weights.view(np.int32), roots, digests)
     listed = np.flatnonzero(digests)

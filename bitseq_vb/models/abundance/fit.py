@@ -49,6 +49,8 @@ class Fit:
     """The one that began the climb under the user's prior."""
     warm_up_method: str | None
     """None if no component had a warm-up."""
+    background: Floats = field(repr=False)
+    """The fragments expected from each column of background, without its prior fragments."""
 
     @property
     def warnings(self) -> list[str]:
@@ -97,8 +99,11 @@ class _Fitting:
             if noise_gain <= optimiser.tolerance or not ascent.converged.all():
                 break
         entries = np.diff(self._components.rows.edges[self._components.row_edges])
+        counts, background = np.split(
+            self._components.share_out(counts), [self._table.transcript_count]
+        )
         return Fit(
-            self._components.share_out(counts),
+            counts,
             self._noise,
             bound,
             int(self._iterations.max(initial=0)),
@@ -110,6 +115,7 @@ class _Fitting:
             self._trace_iterations,
             opening_method(optimiser, sparse=sparse),
             warm_up_method,
+            np.maximum(background - self._table.background["prior_fragments"], 0),
         )
 
     def _warm_up(self, optimiser: Optimiser) -> None:
@@ -138,7 +144,7 @@ class _Fitting:
         """Climb, then update noise. Returns the counts, the bound, and what the update gained."""
         model = self._model(prior)
         held, noise_position = self._noise, model.noise_position
-        total_prior = prior * self._table.transcript_count + NOISE_PRIOR
+        total_prior = prior * self._table.column_count + NOISE_PRIOR
         # lnΓ is convex, so its tangent at the held count keeps this a lower bound throughout.
         rest = (
             math.lgamma(NOISE_PRIOR + held)

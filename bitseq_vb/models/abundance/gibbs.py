@@ -40,7 +40,9 @@ def sample_counts(
     components = split_components(table, merge_duplicates=False)
     listed = np.flatnonzero(components.column_of >= 0)
     columns, fitted = components.column_of[listed], np.empty(len(listed))
-    fitted[columns] = fit.counts[listed]
+    background = fit.background + table.background["prior_fragments"]
+    fitted[columns] = np.append(fit.counts, background)[listed]
+    kept = listed < table.transcript_count  # Background is sampled too, but not reported.
     spans = list(pairwise(_cut(components)))
     pieces = list(workers.map(partial(_piece, components, fitted), spans))
     places = [slice(*components.column_edges[list(span)]) for span in spans]
@@ -71,7 +73,7 @@ def sample_counts(
         )
 
     widest = np.promote_types(np.uint32, np.min_scalar_type(table.fragments.sum()))
-    draws = np.empty((inference.samples, len(listed)), widest)
+    draws = np.empty((inference.samples, kept.sum()), widest)
     for first in range(-BURN_IN_SAMPLES * len(chains), len(draws), len(chains)):
         running = chains[: len(draws) - first]
         noise = list(workers.map(advance, product(range(len(pieces)), running)))
@@ -79,8 +81,8 @@ def sample_counts(
             count = certain_noise + sum(noise[number :: len(running)])
             chain.noise_weight = chain.streams[-1].standard_gamma(NOISE_PRIOR + count)
             if first >= 0:
-                draws[first + number] = chain.counts[columns]
-    return Samples(draws, listed, table.transcript_count, len(chains))
+                draws[first + number] = chain.counts[columns[kept]]
+    return Samples(draws, listed[kept], table.transcript_count, len(chains))
 
 
 def _streams(seed: int, chain: int, count: int) -> Iterator[np.random.Generator]:
