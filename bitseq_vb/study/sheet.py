@@ -1,5 +1,6 @@
 """The workflow's sample sheet, as typed or as a spreadsheet saves it."""
 
+import math
 import os
 import re
 import unicodedata
@@ -9,7 +10,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bitseq_vb.errors import InputError
-from bitseq_vb.formats.delimited import SEPARATORS, Row, open_text, require_one_line, split
+from bitseq_vb.formats.table import (
+    MISSING,
+    SEPARATORS,
+    could_be_thousands,
+    plain_title,
+    read_table,
+    to_numbers,
+    under_titles,
+)
+from bitseq_vb.formats.text import open_text
 from bitseq_vb.settings import Reading
 
 # Titles are matched in lower case, without spaces or punctuation. Earlier spellings win.
@@ -30,11 +40,8 @@ _DESIGN = re.compile(
 _FASTQ = re.compile(r"\.f(ast)?q(\.\w+)?$", re.IGNORECASE)
 _MATE = re.compile(rf"([._-](?:r|read)?)[12](?=(_001)?{_FASTQ.pattern})", re.IGNORECASE)
 _FILES = ("fastq_1", "fastq_2", "bam")
-_EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 _LONGEST_FOLDER = 200
 """In bytes."""
-_NUMBER = re.compile(r"\d+([.,]\d+)?(e\+?\d+)?", re.ASCII | re.IGNORECASE)
-_COULD_BE_THOUSANDS = re.compile(r"\d[.,]\d{3}")
 
 
 @dataclass(frozen=True)
@@ -110,27 +117,26 @@ def _rows(path: Path, with_files: bool = True) -> Iterator[_Row]:
         remedy = "Set `samples` in the configuration to the sample sheet"
         raise InputError(path, "there is no such file", remedy)
     with open_text(path) as text:
-        separator, header, columns = _find_header(path, text.opening, with_files)
-        for row in split(text.lines, separator):
-            place, cells = f"{path}, line {row.line}", [cell.strip() for cell in row.cells]
-            if row.line > header.line and not _is_comment(place, cells[0]):
-                require_one_line(path, row)
-                yield _row(place, cells, columns, header.cells)
+        table = read_table(path, text, lambda cells, *_: _is_header(path, cells, True), SEPARATORS)
+        if not table.header and not with_files:
+            table = read_table(path, text, lambda cells, *_: _is_header(path, cells), SEPARATORS)
+        if not table.header:
+            wanted = "columns `sample` and `fastq_1` or `bam`" if with_files else "column `sample`"
+            cause = f"no line is a header with the {wanted}"
+            raise InputError(path, cause, "Add one, separated by tabs or commas")
+        titles = table.header.cells
+        columns = _columns(path, titles)
+        for row in table.rows:
+            if not _is_comment(place := f"{path}, line {row.line}", row.cells[0]):
+                yield _row(place, under_titles(path, row, titles), columns, titles)
 
 
-def _find_header(path: Path, lines: list[str], with_files: bool) -> tuple[str, Row, dict[str, int]]:
-    """The separator, the header and our columns. Whatever is above the header is a title."""
-    for files_needed in (True, with_files):
-        for separator in SEPARATORS:
-            for row in split(lines, separator):
-                if columns := _columns(path, row.cells, files_needed):
-                    return separator, row, columns
-    wanted = "columns `sample` and `fastq_1` or `bam`" if with_files else "column `sample`"
-    cause = f"no line is a header with the {wanted}"
-    raise InputError(path, cause, "Add one, separated by tabs or commas")
+def _is_header(path: Path, cells: list[str], with_files: bool = False) -> bool:
+    found = _columns(path, cells).keys()
+    return bool(found & {"fastq_1", "bam"} if with_files else found)
 
 
-def _columns(path: Path, titles: list[str], with_files: bool) -> dict[str, int]:
+def _columns(path: Path, titles: list[str]) -> dict[str, int]:
     """Where each of our columns is, or nothing if this is not the header."""
     plain = list(map(plain_title, titles))
     found = {
@@ -138,16 +144,12 @@ def _columns(path: Path, titles: list[str], with_files: bool) -> dict[str, int]:
         for column, spellings in _TITLES.items()
         if (present := [spelling for spelling in spellings if spelling in plain])
     }
-    if "sample" not in found or (with_files and not found.keys() & {"fastq_1", "bam"}):
+    if "sample" not in found:
         return {}
     for column, title in found.items():
         if plain.count(title) > 1:
             raise InputError(path, f"two columns are called {column}", "Remove or rename one")
     return {column: plain.index(title) for column, title in found.items()}
-
-
-def plain_title(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.lower())
 
 
 def _is_comment(place: str, first_cell: str) -> bool:
@@ -158,14 +160,10 @@ def _is_comment(place: str, first_cell: str) -> bool:
 
 
 def _row(place: str, cells: list[str], columns: dict[str, int], titles: list[str]) -> _Row:
-    if any(cells[len(titles) :]):
-        remedy = "Put quotation marks around a cell that holds the separator"
-        raise InputError(place, "this row has more cells than the header", remedy)
-    padded = cells + [""] * len(titles)
-    ours = {column: padded[at] for column, at in columns.items()}
+    ours = {column: cells[at] for column, at in columns.items()}
     if any("\N{REPLACEMENT CHARACTER}" in cell for cell in ours.values()):
         raise InputError(place, "this is not UTF-8 text", "Save the sheet as 'CSV UTF-8'")
-    filled = {at for at, cell in enumerate(cells) if cell.lower() not in _EMPTY}
+    filled = {at for at, cell in enumerate(cells) if cell.lower() not in MISSING}
     return _Row(
         place,
         {name: cell for name, cell in ours.items() if name == "sample" or columns[name] in filled},
@@ -198,9 +196,9 @@ def _reading(row: _Row) -> dict[str, str]:
             chosen["library"] = row.cells["library_type"].upper()
         for column in row.cells.keys() & {"fragment_mean", "fragment_sd"}:
             cell = row.cells[column]
-            if not _NUMBER.fullmatch(cell) or _COULD_BE_THOUSANDS.fullmatch(cell):
+            chosen[column] = float(to_numbers([cell])[0])
+            if math.isnan(chosen[column]) or could_be_thousands(cell):
                 raise ValueError(f"{column} is {cell!r}, which is not a plain number")
-            chosen[column] = float(cell.replace(",", "."))
         Reading(**chosen)
     except ValueError as error:
         raise InputError(row.place, str(error), "Correct the cell, or leave it empty") from error

@@ -7,8 +7,8 @@ from pathlib import Path
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.annotation.features import Annotation, Labels, Spellings
 from bitseq_vb.formats.annotation.reader import open_annotation, parse_annotation
-from bitseq_vb.formats.delimited import as_text
 from bitseq_vb.formats.names import UNMATCHED, match_names, without_version
+from bitseq_vb.formats.text import as_text
 from bitseq_vb.runtime.workers import SERIAL, Workers
 from bitseq_vb.targets.gene_table import GeneTable
 

@@ -8,8 +8,9 @@ from typing import Self
 
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.annotation.features import Feature, Labels, Spellings
-from bitseq_vb.formats.delimited import Text, require_one_line, split, steadiest_separator
 from bitseq_vb.formats.names import without_version
+from bitseq_vb.formats.table import plain_title, read_table
+from bitseq_vb.formats.text import Text
 
 # Case matters: `na` and `nan` are genes of the fly.
 _NO_GENE = frozenset(("", "NA", "N/A", "n/a", "#N/A", "NaN", "NULL", "None", "none", "-", "."))
@@ -33,13 +34,8 @@ class GeneTable:
         remedy = "Give a GTF, a GFF3, or a table with a transcript and its gene on each line"
         if "".join(text.opening[:1]).startswith(">"):
             raise InputError(path, "this is a FASTA, not a gene map", remedy)
-        separator = steadiest_separator(text.opening)
-        lines = map(str.expandtabs, text.lines) if separator == " " else text.lines
-        rows = []
-        for row in split(lines, separator):
-            require_one_line(path, row)
-            if len(row.cells) > 1:
-                rows.append([sys.intern(cell.strip()) for cell in row.cells])
+        table = read_table(path, text)
+        rows = [list(map(sys.intern, row.cells)) for row in table.rows if len(row.cells) > 1]
         if not rows:
             raise InputError(path, "no line has two columns", remedy)
         return cls(rows, max(map(len, rows[len(rows) // 2 :])))
@@ -88,7 +84,7 @@ class GeneTable:
             titles = [""] * (len(row) == self.width - 1) + row
             for pattern in _GENE_TITLES if len(titles) == self.width else ():
                 for index in candidates:
-                    if pattern.fullmatch(re.sub(r"[\W_]", "", titles[index].lower())):
+                    if pattern.fullmatch(plain_title(titles[index])):
                         return index
         return None
 

@@ -9,8 +9,15 @@ import numpy as np
 
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bitseq_header import Header
-from bitseq_vb.formats.delimited import Row, number_or_nan, open_text, split, steadiest_separator
 from bitseq_vb.formats.names import repeated
+from bitseq_vb.formats.table import (
+    Row,
+    could_be_thousands,
+    read_table,
+    steadiest_separator,
+    to_numbers,
+)
+from bitseq_vb.formats.text import open_text
 from bitseq_vb.likelihood.table import Transcripts
 from bitseq_vb.targets.genes import genes_in_titles
 
@@ -49,8 +56,8 @@ def read_transcript_info(path: Path, expected: int | None) -> tuple[Transcripts,
         header = Header(text.opening)
         declared = header.numbers.get("M")
         separator = _separator(text.opening)
-        lines = map(str.expandtabs, text.lines) if separator == " " else text.lines
-        rows = [row for row in split(lines, separator) if not row.cells[0].startswith("#")]
+        table = read_table(path, text, separators=separator)
+        rows = [row for row in table.rows if not row.cells[0].startswith("#")]
     # A row's place is its index, so titles are dropped only if a count shows that no row went too.
     if declared or expected:
         rows = list(dropwhile(_is_title, rows)) or rows
@@ -58,7 +65,7 @@ def read_transcript_info(path: Path, expected: int | None) -> tuple[Transcripts,
         raise InputError(path, "it lists no transcripts", _AS_WRITTEN)
 
     first = rows[0].cells
-    width = 4 if len(first) > 3 and first[-2].strip()[:1].isdecimal() else 3
+    width = 4 if len(first) > 3 and first[-2][:1].isdecimal() else 3
     if separator == " ":
         rows = [_with_whole_name(row, width) for row in rows]
     genes, names, lengths, effective_lengths = zip(
@@ -129,20 +136,20 @@ def _with_whole_name(row: Row, width: int) -> Row:
 
 
 def _is_title(row: Row) -> bool:
-    return len(row.cells) < 3 or not row.cells[-1].strip()[:1].isdecimal()
+    return len(row.cells) < 3 or not row.cells[-1][:1].isdecimal()
 
 
 def _parse(path: Path, row: Row, width: int) -> tuple[str, str, int, float]:
-    cells = [cell.strip() for cell in row.cells]
+    cells = row.cells
     if len(cells) != width or not cells[1]:
         columns = "gene, transcript, length" + ", effective length" * (width == 4)
         cause = f"line {row.line} ({' '.join(cells)[:60]!r}) does not have the columns {columns}"
         raise InputError(path, cause, _AS_WRITTEN)
-    length, effective_length = number_or_nan(cells[2]), number_or_nan(cells[-1])
-    if not (0 <= length < _LONGEST and length.is_integer()):
+    length, effective_length = to_numbers([cells[2], cells[-1]]).tolist()
+    if not (0 <= length < _LONGEST and length.is_integer()) or could_be_thousands(cells[2]):
         cause = f"line {row.line}: the length {cells[2][:40]!r} is not a whole number of bases"
         raise InputError(path, cause, "Write it in plain digits")
-    if not 1e-100 < effective_length < _LONGEST:
+    if not 1e-100 < effective_length < _LONGEST or "," in cells[-1]:
         cause = f"line {row.line}: {cells[-1][:40]!r} is not an effective length above zero"
         raise InputError(path, cause, "Write it with a decimal point and no thousands separators")
     return "" if cells[0] == _NO_GENE else cells[0], cells[1], int(length), effective_length
