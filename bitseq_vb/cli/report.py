@@ -19,6 +19,18 @@ from bitseq_vb.cli.merge import result_folders, sample_names
     help="The .html file to write.",
 )
 @sample_names
+@click.option(
+    "--sheet",
+    type=options.INPUT_FILE,
+    help="A table with a row for each sample, which gives its name and condition.",
+)
+@click.option(
+    "--colour-by",
+    "--color-by",
+    "colour_by",
+    metavar="COLUMN",
+    help="The sheet's column of conditions.  [default: condition, group, treatment or the like]",
+)
 @options.threads
 @options.quiet
 def report(folders: list[Path], output: Path, quiet: bool, **chosen: Any) -> None:

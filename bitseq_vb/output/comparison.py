@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -67,14 +68,17 @@ class Comparison:
         for method, fit in self.fits.items():
             seconds, bounds = np.array(fit.trace).T
             gaps = np.maximum(best - bounds, _SMALLEST_GAP)
-            by_iteration.plot(fit.trace_iterations, gaps)
-            by_time.plot(seconds, gaps, label=method)
+            # Another method may take the baseline's very steps, and must not hide it.
+            style: dict[str, Any] = {"color": "#bbb", "linewidth": 4} if method == BASELINE else {}
+            by_iteration.plot(fit.trace_iterations, gaps, **style)
+            by_time.plot(seconds, gaps, label=method, **style)
         by_iteration.set(xlabel="Iterations", ylabel="Nats below the best bound", yscale="log")
         by_iteration.locator_params("x", integer=True)
         by_iteration.invert_yaxis()
         by_time.set(xlabel="Seconds")
         for axes in (by_iteration, by_time):
             axes.set_xlim(left=0)
+            axes.locator_params("x", nbins=6)
         figure.legend(loc="outside right center", frameon=False)
         figure.suptitle(f"The bound against iterations and time, α = {self.prior:g}")
         figure.savefig(path, dpi=130)

@@ -1,33 +1,46 @@
-"""A sample's row in MultiQC, as custom content, so that it appears under our own name."""
+"""A sample's rows in MultiQC, as custom content, so that they appear under our own name."""
 
 from pathlib import Path
 from typing import Any
 
+from bitseq_vb.output.metrics import outcome_percents, protocol_of, strand_percent
 from bitseq_vb.output.quantification import Quantification
 from bitseq_vb.output.salmon import write_json
 
 MULTIQC_JSON = "aux_info/bitseq_vb_mqc.json"
+GENERAL_STATISTICS_JSON = "aux_info/bitseq_vb_general_mqc.json"
 
 # MultiQC puts names into its page as they are.
 _NO_MARKUP = str.maketrans("<>&\"'", "‹›＆”’")
 _WHOLE = {"format": "{:,.0f}"}
 _PERCENT = {"min": 0, "max": 100, "suffix": "%"}
 _COLUMNS: dict[str, dict[str, Any]] = {
-    "fragments": {"title": "Fragments", "description": "In the alignment files", **_WHOLE},
-    "assigned": {"title": "Assigned", "description": "To transcripts", **_PERCENT},
+    "fragments": {"title": "Fragments", "description": "In the input files", **_WHOLE},
+    "assigned": {"title": "Assigned", "description": "Assigned to transcripts", **_PERCENT},
+    "unspliced": {"title": "Unspliced", "description": "Background within genes", **_PERCENT},
+    "intergenic": {"title": "Intergenic", "description": "Background between genes", **_PERCENT},
+    "novel": {"title": "Novel", "description": "Long reads of no annotated isoform", **_PERCENT},
     "unaligned": {"title": "Unaligned", **_PERCENT},
     "wrong_strand": {"title": "Wrong strand", **_PERCENT},
     "noise": {"title": "Noise", "description": "Too poor a match for any transcript", **_PERCENT},
+    "protocol": {"title": "Protocol", "description": "What a read is"},
     "library": {"title": "Library", "description": "The library type, in salmon's codes"},
+    "strand_rate": {
+        "title": "Strand rate",
+        "description": "Fragments on the library's usual strand; 50% if it is unstranded",
+        **_PERCENT,
+    },
     "sense": {"title": "Sense", "description": "Fragments on the sense strand", **_PERCENT},
     "fragment_length": {"title": "Fragment length", "description": "The mean", **_WHOLE},
     "converged": {"title": "Converged"},
 }
+_GENERAL_COLUMNS = ("assigned", "strand_rate", "unspliced")
 
 
 def write_multiqc_row(result: Quantification, folder: Path, sample: str) -> None:
-    """MultiQC joins the files that share an id into one table."""
+    """MultiQC cleans the sample's name, and joins the files that share an id into one table."""
     (folder / MULTIQC_JSON).parent.mkdir(exist_ok=True)
+    name, row = sample.translate(_NO_MARKUP), _row(result)
     section = {
         "id": "bitseq_vb",
         "section_name": "bitseq-vb",
@@ -35,19 +48,30 @@ def write_multiqc_row(result: Quantification, folder: Path, sample: str) -> None
         "plot_type": "table",
         "pconfig": {"id": "bitseq_vb_table", "title": "bitseq-vb: samples"},
         "headers": _COLUMNS,
-        "data": {sample.translate(_NO_MARKUP): _row(result)},
+        "data": {name: row},
     }
     write_json(folder / MULTIQC_JSON, section)
+    general = {
+        "id": "bitseq_vb_general",
+        "namespace": "bitseq-vb",
+        "plot_type": "generalstats",
+        "headers": {column: _COLUMNS[column] for column in _GENERAL_COLUMNS},
+        "data": {name: {column: row[column] for column in _GENERAL_COLUMNS if column in row}},
+    }
+    write_json(folder / GENERAL_STATISTICS_JSON, general)
 
 
 def _row(result: Quantification) -> dict[str, Any]:
-    ledger = result.ledger
-    row: dict[str, Any] = {"fragments": ledger["total"]}
-    for fate in ledger.keys() & _COLUMNS.keys():
-        row[fate] = round(100 * ledger[fate] / ledger["total"], 2)
+    row: dict[str, Any] = outcome_percents(result.ledger)
+    row["fragments"] = result.ledger["total"]
     if library := result.likelihoods.library:
-        row |= {"library": library["type"], "sense": round(100 * library["sense_share"], 2)}
+        row |= {"protocol": protocol_of(library), "library": library["type"]}
+        row |= {"strand_rate": strand_percent(library), "sense": 100 * library["sense_share"]}
         if library["fragment_length"]:
             row["fragment_length"] = library["fragment_length"]["mean"]
     row["converged"] = "no" if result.fit.unconverged else "yes"
-    return {column: row[column] for column in _COLUMNS if column in row}
+    return {
+        column: round(value, 2) if isinstance(value, float) else value
+        for column in _COLUMNS
+        if (value := row.get(column)) is not None
+    }

@@ -9,12 +9,14 @@ from typing import Any
 from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 # Paul Tol's "muted" scheme, which colour-blind readers can tell apart.
-_COLOURS = ("#332288", "#CC6677", "#117733", "#88CCEE", "#882255", "#DDCC77", "#44AA99", "#AA4499")
-_CROWD_COLOUR = "#4477AA"
+_COLOURS = ("#332288", "#CC6677", "#117733", "#88CCEE", "#DDCC77", "#882255", "#44AA99", "#AA4499")
+_CROWD_COLOUR, _UNKNOWN_COLOUR, FLAG_COLOUR = "#4477AA", "#999999", "#B3261E"
 _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
@@ -28,14 +30,20 @@ _MARK = re.compile(r"sample-(\d+)-\d+")
 
 
 class Pens:
-    """How each sample is drawn: in its own colour, or faintly as one of a crowd."""
+    """How each sample is drawn: in its condition's colour, in its own, or as one of a crowd."""
 
-    def __init__(self, names: Sequence[str]) -> None:
-        self.names = names
+    def __init__(self, names: Sequence[str], conditions: Sequence[str]) -> None:
+        self.names, self._conditions = names, conditions
         self.crowded = len(names) > len(_COLOURS)
+        known = list(dict.fromkeys(filter(None, conditions)))
+        rainbow = matplotlib.colormaps["turbo"](np.linspace(0.03, 0.97, len(known)))
+        colours = _COLOURS if len(known) <= len(_COLOURS) else map(to_hex, rainbow)
+        self.legend = dict(zip(known, colours, strict=False))
         self._serial = count()
 
     def colour(self, sample: int) -> str:
+        if self.legend:
+            return self.legend.get(self._conditions[sample], _UNKNOWN_COLOUR)
         return _CROWD_COLOUR if self.crowded else _COLOURS[sample]
 
     def mark(self, sample: int) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.tsv import as_text
 from bitseq_vb.output.folder import sample_name
+from bitseq_vb.output.metrics import outcome_percents, protocol_of, strand_percent
 from bitseq_vb.output.salmon import FORMAT_VERSION, META_INFO, QUANT_SF
 from bitseq_vb.output.tables import TRANSCRIPTS_TSV
 from bitseq_vb.settings import PathLike
@@ -26,6 +27,19 @@ class ResultFolder:
     path: Path
     meta: dict[str, Any]
     """The contents of meta_info.json."""
+    condition: str = ""
+
+    @property
+    def percents(self) -> dict[str, float]:
+        return outcome_percents(self.meta["ledger"])
+
+    @property
+    def strand_percent(self) -> float | None:
+        return strand_percent(self.meta["library"])
+
+    @property
+    def protocol(self) -> str | None:
+        return protocol_of(self.meta["library"])
 
     def transcript_rows(
         self, names: Sequence[str], numbers: Sequence[int]
@@ -78,12 +92,29 @@ def different_references(sample: ResultFolder, other: ResultFolder, how: str) ->
     return InputError(sample.path, cause, "Quantify every sample against the same FASTA")
 
 
+def require_one_protocol(samples: Sequence[ResultFolder]) -> None:
+    """Counts grow with length under one protocol and not under another, so they do not compare."""
+    known = [sample for sample in samples if sample.protocol]
+    for sample in known:
+        if sample.protocol != known[0].protocol:
+            cause = (
+                f"its protocol is {sample.protocol}, but that of {known[0].path} is "
+                f"{known[0].protocol}, so their counts do not measure the same thing"
+            )
+            remedy = (
+                "If the libraries were made alike, quantify all with one --protocol (`protocol` in "
+                "the workflow's configuration); otherwise merge each kind on its own"
+            )
+            raise InputError(sample.path, cause, remedy)
+
+
 def mixed_settings(samples: Sequence[ResultFolder]) -> list[str]:
     """Warnings about settings that would pass for differences in expression."""
     settings = {
         "prior": [sample.meta["prior"] for sample in samples],
         "bias": [sample.meta["library"].get("bias_sought") for sample in samples],
         "length correction": [s.meta["library"].get("length_correction") for s in samples],
+        "background": ["unspliced" in sample.meta["ledger"] for sample in samples],
     }
     return [
         f"{samples[0].name} and {odd[0]} differ in their {setting} setting, which can pass for a "

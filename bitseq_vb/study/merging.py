@@ -18,7 +18,13 @@ from bitseq_vb.progress import SILENT, Progress
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import PathLike
 from bitseq_vb.study.estimates import Estimates, in_one_order, read_estimates
-from bitseq_vb.study.folders import ResultFolder, intact, mixed_settings, open_folders
+from bitseq_vb.study.folders import (
+    ResultFolder,
+    intact,
+    mixed_settings,
+    open_folders,
+    require_one_protocol,
+)
 from bitseq_vb.study.spool import DiskColumn, DiskMatrix
 from bitseq_vb.targets.gene_map import read_gene_map
 
@@ -49,6 +55,7 @@ def merge(
 ) -> Merged:
     """Write the matrices of these result folders into the folder `output`."""
     samples = open_folders(folders, names)
+    require_one_protocol(samples)
     transcripts = read_estimates(samples[0]).names
     genes, doubts = _genes_of(transcripts, samples, gene_map)
     files = [f"transcript_{measure}.tsv" for measure in _DECIMALS]

@@ -1,4 +1,4 @@
-"""The report's plots."""
+"""The report's plots of libraries and fits, with a curve or a point for each sample."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, PercentFormatter
-from scipy.cluster import hierarchy
 
 from bitseq_vb.arrays import Floats
 from bitseq_vb.study.drawing import Pens, draw
@@ -14,9 +13,6 @@ from bitseq_vb.study.drawing import Pens, draw
 Meta = dict[str, Any]
 Curve = tuple[Any, Any]
 
-_MOST_LABELS = 40
-_LONGEST_LABEL = 24
-_MOST_NUMBERED_CELLS = 10
 _SMALLEST_GAP = 1e-4
 _WIDEST_WEIGHT = 140
 """A spike beyond this runs off its plot, so that the rest of the curve can be read."""
@@ -112,34 +108,6 @@ def bias_curves(metas: Sequence[Meta], pens: Pens) -> dict[str, str]:
     return {title: svg for title, svg in panels.items() if svg}
 
 
-def correlation(matrix: Floats, pens: Pens) -> str | None:
-    """A heat map, with alike samples side by side."""
-    size = len(matrix)
-    if size < 2 or not np.isfinite(matrix[np.triu_indices(size, 1)]).any():
-        return None
-    distances = 1 - np.nan_to_num(matrix)[np.triu_indices(size, 1)]
-    order = hierarchy.leaves_list(hierarchy.linkage(distances, "average")).tolist()
-    ordered = matrix[np.ix_(order, order)]
-    least = min(float(np.nanmin(matrix)), 0.99)
-
-    def plot(axes: Axes) -> None:
-        image = axes.imshow(ordered, cmap="viridis", vmin=least, vmax=1, interpolation="none")
-        axes.figure.colorbar(image, shrink=0.7, label="Correlation")
-        labels = [_short(pens.names[sample]) for sample in order] if size <= _MOST_LABELS else []
-        axes.set_xticks(range(len(labels)), labels, rotation=90)
-        axes.set_yticks(range(len(labels)), labels)
-        axes.spines[:].set_visible(False)
-        for row, sample in enumerate(order):
-            # Unseen until it is chosen, this names the row under the pointer.
-            axes.axhspan(row - 0.5, row + 0.5, color="white", alpha=0, gid=pens.mark(sample))
-        if size <= _MOST_NUMBERED_CELLS:
-            for (row, column), value in np.ndenumerate(ordered):
-                colour = "white" if value < (least + 1) / 2 else "black"
-                axes.text(column, row, f"{value:.3f}", ha="center", va="center", color=colour)
-
-    return draw(plot, pens, (7.6, 6.4) if size > 6 else (6.0, 4.8))
-
-
 def _curves(
     curves: Sequence[Curve | None], pens: Pens, finish: Callable[[Axes], None]
 ) -> str | None:
@@ -155,9 +123,3 @@ def _curves(
 def _weights(values: Any) -> Floats:
     """Saved with three decimals, so a small one may have become 0."""
     return np.maximum(values, 1e-3)
-
-
-def _short(name: str) -> str:
-    half = _LONGEST_LABEL // 2
-    name = "".join(letter if letter.isprintable() else " " for letter in name)
-    return name if len(name) <= _LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}"

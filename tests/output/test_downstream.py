@@ -17,6 +17,7 @@ from support import (
     needs,
     read_records,
     read_sequences,
+    read_table,
     tool,
     write_bam,
 )
@@ -100,12 +101,18 @@ numpy.savez("read.npz", counts=plain["counts"], replicates=drawn["inferential_re
 
 
 @needs_module("multiqc")
-def test_multiqc_has_one_table_under_our_name(study, tmp_path):
+def test_multiqc_has_our_table_and_general_statistics(run, study, tmp_path):
+    run("quant", SAMPLE, "-t", TRANSCRIPTS, "-o", study / "third_trimmed.fastq.gz")
     tool(sys.executable, "-m", "multiqc", "--no-version-check", "--strict", study, "-o", tmp_path)
     data = json.loads((tmp_path / "multiqc_data/multiqc_data.json").read_text())
     page = (tmp_path / "multiqc_report.html").read_text()
-    [table] = data["report_saved_raw_data"].values()
-    assert {name: row["fragments"] for name, row in table.items()} == {"whole": 4000, "half": 2000}
+    table = data["report_saved_raw_data"]["multiqc_bitseq_vb_table"]
+    fragments = {name: row["fragments"] for name, row in table.items()}
+    assert fragments == {"whole": 4000, "half": 2000, "third": 4000}
+    general = read_table(tmp_path / "multiqc_data/multiqc_general_stats.txt")
+    assert [row["Sample"] for row in general] == ["half", "third", "whole"]
+    assert float(general[1]["custom_content_bitseq_vb-assigned"]) == 97.5
+    assert float(general[1]["custom_content_bitseq_vb-strand_rate"]) > 99
     assert (table["whole"]["assigned"], table["whole"]["library"]) == (97.5, "ISR")
     sections = re.findall(r'id="mqc-module-section-(\w+)"', page)
     assert sections == ["bitseq_vb"]

@@ -136,6 +136,21 @@ def test_mixed_settings_are_warned_of(run, result, tmp_path):
     assert "x and y differ in their prior" in said
 
 
+def test_mixed_protocols_are_refused(run, result, refusal, sample_output, tmp_path):
+    library = sample_output.meta["library"]
+    tags = result("tags", library=library | {"protocol": "tags"})
+    said = refusal(result("x"), tags)
+    assert "its protocol is tags" in said
+    assert "--protocol" in said
+
+    released = {key: value for key, value in library.items() if key != "protocol"}
+    old_long = result("long", library=released | {"long_reads": True, "length_correction": False})
+    assert "its protocol is long" in refusal(tmp_path / "x", old_long)
+    # Version 0.1.0 took tags this way, and a .prob has no library.
+    old_tags = result("old", library=released | {"length_correction": False})
+    run("merge", result("prob", library={}), old_tags, tags, "-o", tmp_path / "out")
+
+
 def test_the_same_name_is_refused_unless_renamed(run, result, refusal, tmp_path):
     folders = result("x/quant"), result("y/quant")
     assert "same name, 'quant'" in refusal(*folders)

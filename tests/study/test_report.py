@@ -70,14 +70,15 @@ def test_one_sample_shows_its_own_numbers(report, quant):
     ledger, library = page.rows_of("liver")
     assert ledger[:3] == ["4,000", "", "97.5%"]
     assert ledger[-1] == "2.5%"
-    assert library[0] == "ISR"
+    assert library[:2] == ["fragments", "ISR"]
+    assert float(library[2].rstrip("%")) > 99
     top = max(read_table(output.folder / "transcripts.tsv"), key=lambda row: float(row["count"]))
     count, low, high = (float(top[key]) for key in ("count", "count_low", "count_high"))
     first = page.rows[[row[0] for row in page.rows].index("Transcript") + 1]
     assert first[:2] == [top["name"], top["gene"]]
     assert first[3:5] == [f"{count:,.1f}", f"{low:,.0f} – {high:,.0f}"]
     assert page.count("svg") == 3
-    assert "Sample correlation" not in page.texts
+    assert "Sample distances" not in page.texts
 
 
 def test_bias_is_drawn(report, public_data, quant):
@@ -92,18 +93,54 @@ def test_a_result_of_bitseqs_prob_has_a_report(run, report, sample_output, tmp_p
     run("likelihoods", SAMPLE, "-t", TRANSCRIPTS, "-o", tmp_path / "old.prob")
     run("infer", tmp_path / "old.prob", "-o", tmp_path / "old")
     assert report(tmp_path / "old").texts.count("Not modelled in these results.") == 2
-    assert report(tmp_path / "old", sample_output.folder).count("svg") == 4
+    assert report(tmp_path / "old", sample_output.folder).count("svg") == 5
 
 
-def test_correlation_is_pearsons_over_the_expressed_transcripts(result):
-    random = np.random.default_rng(1)
-    counts = random.gamma(0.3, 50, 9000) * random.poisson(1, (4, 9000))
+def test_the_top_transcripts_are_those_with_most_fragments(result):
+    counts = np.random.default_rng(1).gamma(0.3, 50, (2, 900))
     folders = [result(f"s{i}", sample) for i, sample in enumerate(counts)]
     expression = survey_expression(open_folders(folders), SERIAL)
-    tpm = np.array([[float(row["TPM"]) for row in read_table(f / "quant.sf")] for f in folders])
-    expected = np.corrcoef(np.log1p(tpm[:, tpm.any(axis=0)]))
-    assert expression.correlation == pytest.approx(expected, abs=1e-6)
-    assert [row.name for row in expression.top[2]] == [f"t{i}" for i in (-counts[2]).argsort()[:15]]
+    assert [row.name for row in expression.top[1]] == [f"t{i}" for i in (-counts[1]).argsort()[:15]]
+
+
+def test_a_sheet_gives_names_and_colours(report, result, tmp_path):
+    folders = [result(name, [50, 20, 30 + i]) for i, name in enumerate(["wt_1", "wt2", "ko", "x"])]
+    sheet = tmp_path / "sheet.csv"
+    rows = "ko;B;=KO\nwt 1;A;Wild type\nwt2;B;wild  type\nx;A;NA\nunused;A;other\n"
+    sheet.write_text(f"\ufeffMy study\nSample name;Batch;Condition\n{rows}")
+
+    def colours(page):
+        dots = page.tags[page.tags.index(("div", {"id": "components"})) :]
+        fills = (re.match(r"fill: (#\w+)", found.get("style", "")) for _, found in dots)
+        return [fill[1] for fill in fills if fill and fill[1] != "#ffffff"][:4]
+
+    page = report(*folders, "--sheet", sheet)
+    conditions = [page.rows_of(name)[1][0] for name in ("wt 1", "wt2", "ko", "x")]
+    assert conditions == ["Wild type", "Wild type", "=KO", ""]
+    first, second, *others = colours(page)
+    assert first == second and len({first, *others}) == 3
+    first, second, third, fourth = colours(report(*folders, "--sheet", sheet, "--colour-by=batch"))
+    assert first == fourth != second == third
+
+
+def test_a_sheet_that_does_not_fit_is_refused(run, result, tmp_path):
+    (tmp_path / "sheet.tsv").write_text("sample\tdose\na\t1\n")
+    folder, sheet = result("a", [1, 2]), ("--sheet", tmp_path / "sheet.tsv")
+    for options, cause in [
+        ((*sheet, "--name=b"), "no row is called 'b'"),
+        ((*sheet, "--colour-by=age"), "Choose one of dose"),
+        (("--colour-by=age",), "Give --sheet"),
+    ]:
+        assert cause in run("report", folder, *options, "-o", tmp_path / "r.html", status=1).output
+
+
+def test_background_is_shown_where_it_was_modelled(report, result):
+    ledger = {"total": 200, "unaligned": 20, "unspliced": 50, "intergenic": 10, "assigned": 120}
+    page = report(result("a", [1, 2], ledger=ledger), result("b", [1, 2]))
+    assert page.rows[0][3:6] == ["Assigned", "Unspliced", "Intergenic"]
+    assert page.rows_of("a")[0][2:5] == ["60.0%", "25.0%", "5.0%"]
+    assert page.rows_of("b")[0][2:5] == ["97.5%", "–", "–"]
+    assert "a and b differ in their background" in " ".join(page.texts)
 
 
 def test_odd_samples_are_pointed_out(report, result):
@@ -147,11 +184,12 @@ def test_a_result_is_not_overwritten_by_the_page(run, result):
 @needs("chromium")
 def test_a_browser_follows_one_sample_of_two_hundred(report, result, tmp_path):
     counts = np.random.default_rng(1).poisson(50, (200, 20))
+    counts[150, :8] *= 10
     report(*(result(f"s{i}", sample) for i, sample in enumerate(counts)))
     path = tmp_path / "report.html"
     assert path.stat().st_size < 3e6
     clicks = """<script>
-    document.querySelector('tr[data-sample="150"] th').click();
+    document.querySelector('.outliers li').click();
     for (const twice of [1, 2]) document.querySelector("#ledger thead th").click();
     </script>"""
     path.write_text(path.read_text().replace("</body>", f"{clicks}</body>"))
@@ -164,5 +202,5 @@ def test_a_browser_follows_one_sample_of_two_hundred(report, result, tmp_path):
     page = Page(shown)
     assert [row[0] for row in page.rows[1:4]] == ["s199", "s198", "s197"]
     chosen = [(tag, a["data-sample"]) for tag, a in page.tags if a.get("class") == "chosen"]
-    assert chosen == [("tr", "150")] * 2 + [("g", "150")] * 4
+    assert chosen == [("li", "150"), *[("g", "150")] * 3, *[("tr", "150")] * 2, *[("g", "150")] * 3]
     assert re.findall(r'data-top="(\d+)">', shown) == ["150"]

@@ -7,7 +7,7 @@ function highlight(sample) {
     const chosen = mark.classList.toggle("chosen", mark.dataset.sample === sample);
     // SVG draws its last element on top.
     if (chosen && mark instanceof SVGElement) mark.parentNode.append(mark);
-    if (chosen && mark instanceof HTMLElement) reveal(mark);
+    if (chosen && mark instanceof HTMLTableRowElement) reveal(mark);
   }
   for (const top of document.querySelectorAll("[data-top]")) {
     top.hidden = top.dataset.top !== (sample || "0");
