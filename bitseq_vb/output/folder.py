@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bitseq_vb.output.m_alphas import M_ALPHAS, write_m_alphas
-from bitseq_vb.output.multiqc import MULTIQC_JSON, write_multiqc_row
+from bitseq_vb.output.multiqc import GENERAL_STATISTICS_JSON, MULTIQC_JSON, write_multiqc_row
 from bitseq_vb.output.quantification import Quantification
 from bitseq_vb.output.replicates import REPLICATE_FILES, write_replicates
 from bitseq_vb.output.salmon import CMD_INFO, META_INFO, write_salmon_files
@@ -27,7 +27,7 @@ def sample_name(folder: str | os.PathLike[str]) -> str:
 
 def files_beside_quant_sf(samples: int, m_alphas: bool) -> list[str]:
     """What `write_result` may write. Whether there are genes is not known before the run."""
-    names = [TRANSCRIPTS_TSV, GENES_TSV, CMD_INFO, META_INFO, MULTIQC_JSON]
+    names = [TRANSCRIPTS_TSV, GENES_TSV, CMD_INFO, META_INFO, MULTIQC_JSON, GENERAL_STATISTICS_JSON]
     return names + [*REPLICATE_FILES] * (samples > 0) + [M_ALPHAS] * m_alphas
 
 

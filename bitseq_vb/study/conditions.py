@@ -5,9 +5,10 @@ import unicodedata
 from dataclasses import replace
 
 from bitseq_vb.errors import InputError
+from bitseq_vb.formats.table import plain_title
 from bitseq_vb.settings import PathLike
 from bitseq_vb.study.folders import ResultFolder
-from bitseq_vb.study.sheet import folder_name, plain_title, read_designs
+from bitseq_vb.study.sheet import folder_name, read_designs
 
 # Titles that say what was done to a sample. The first pattern that a sheet has is the one used.
 _CONDITION_TITLES = ("conditions?", "groups?", "treatments?|genotype|tissue|celltype|time(point)?")

@@ -40,6 +40,8 @@ _DESIGN = re.compile(
 _FASTQ = re.compile(r"\.f(ast)?q(\.\w+)?$", re.IGNORECASE)
 _MATE = re.compile(rf"([._-](?:r|read)?)[12](?=(_001)?{_FASTQ.pattern})", re.IGNORECASE)
 _FILES = ("fastq_1", "fastq_2", "bam")
+_NO_VALUE = MISSING - {"none", "null", "-"}
+"""A treatment can be none, and a genotype null."""
 _LONGEST_FOLDER = 200
 """In bytes."""
 
@@ -163,11 +165,12 @@ def _row(place: str, cells: list[str], columns: dict[str, int], titles: list[str
     ours = {column: cells[at] for column, at in columns.items()}
     if any("\N{REPLACEMENT CHARACTER}" in cell for cell in ours.values()):
         raise InputError(place, "this is not UTF-8 text", "Save the sheet as 'CSV UTF-8'")
-    filled = {at for at, cell in enumerate(cells) if cell.lower() not in MISSING}
+    filled = {name: cell for name, cell in ours.items() if cell.lower() not in MISSING}
+    theirs = (at for at in range(len(titles)) if at not in columns.values())
     return _Row(
         place,
-        {name: cell for name, cell in ours.items() if name == "sample" or columns[name] in filled},
-        {titles[at]: cells[at] for at in sorted(filled - set(columns.values()))},
+        filled | {"sample": ours["sample"]},
+        {titles[at]: cells[at] for at in theirs if cells[at].lower() not in _NO_VALUE},
     )
 
 
@@ -185,7 +188,7 @@ def _design(row: _Row) -> dict[str, str]:
     return {
         title: unicodedata.normalize("NFKC", cell).lower()
         for title, cell in row.others.items()
-        if _DESIGN.fullmatch(plain_title(title))
+        if _DESIGN.fullmatch(plain_title(title)) and cell.lower() not in MISSING
     }
 
 

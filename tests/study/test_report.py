@@ -106,7 +106,7 @@ def test_the_top_transcripts_are_those_with_most_fragments(result):
 def test_a_sheet_gives_names_and_colours(report, result, tmp_path):
     folders = [result(name, [50, 20, 30 + i]) for i, name in enumerate(["wt_1", "wt2", "ko", "x"])]
     sheet = tmp_path / "sheet.csv"
-    rows = "ko;B;=KO\nwt 1;A;Wild type\nwt2;B;wild  type\nx;A;NA\nunused;A;other\n"
+    rows = "ko;B;none\nwt 1;A;Wild type\nwt2;B;wild  type\nx;A;NA\nunused;A;other\n"
     sheet.write_text(f"\ufeffMy study\nSample name;Batch;Condition\n{rows}")
 
     def colours(page):
@@ -116,7 +116,7 @@ def test_a_sheet_gives_names_and_colours(report, result, tmp_path):
 
     page = report(*folders, "--sheet", sheet)
     conditions = [page.rows_of(name)[1][0] for name in ("wt 1", "wt2", "ko", "x")]
-    assert conditions == ["Wild type", "Wild type", "=KO", ""]
+    assert conditions == ["Wild type", "Wild type", "none", ""]
     first, second, *others = colours(page)
     assert first == second and len({first, *others}) == 3
     first, second, third, fourth = colours(report(*folders, "--sheet", sheet, "--colour-by=batch"))
