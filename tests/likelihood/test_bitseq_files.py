@@ -319,6 +319,8 @@ BAD_TR = [
     (TR.replace("g1 t1 1000 800\n", ""), "lists 2 transcripts, but its own header has M 3"),
     (TR.replace("t2", "t1"), "'t1' is listed twice"),
     (TR.replace(" 400", ""), "line 3 ('g1 t2 500') does not have the columns"),
+    (TR.replace(" 800", ""), "line 2 ('g1 t1 1000') does not have the columns"),
+    (TR.replace("800", "NA"), "line 2: 'NA' is not an effective length"),
     (TR.replace("500", "5x"), "line 3: the length '5x'"),
     (TR.replace("400", "nan"), "line 3: 'nan' is not an effective length"),
     (TR.replace("400", "0"), "line 3: '0' is not an effective length"),

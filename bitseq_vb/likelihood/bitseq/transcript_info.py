@@ -64,8 +64,7 @@ def read_transcript_info(path: Path, expected: int | None) -> tuple[Transcripts,
     if not rows:
         raise InputError(path, "it lists no transcripts", _AS_WRITTEN)
 
-    first = rows[0].cells
-    width = 4 if len(first) > 3 and first[-2][:1].isdecimal() else 3
+    width = 3 + any(len(row.cells) > 3 and row.cells[-2][:1].isdecimal() for row in rows)
     if separator == " ":
         rows = [_with_whole_name(row, width) for row in rows]
     genes, names, lengths, effective_lengths = zip(
@@ -136,7 +135,7 @@ def _with_whole_name(row: Row, width: int) -> Row:
 
 
 def _is_title(row: Row) -> bool:
-    return len(row.cells) < 3 or not row.cells[-1][:1].isdecimal()
+    return not any(cell[:1].isdecimal() for cell in row.cells[2:])
 
 
 def _parse(path: Path, row: Row, width: int) -> tuple[str, str, int, float]:
