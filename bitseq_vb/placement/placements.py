@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from bitseq_vb.arrays import Records
+from bitseq_vb.placement.long.records import LONG_HIT, PART
 from bitseq_vb.runtime.spill import DiskArray
 from bitseq_vb.runtime.workers import Workers
 
@@ -56,14 +58,12 @@ class Placed(NamedTuple):
     placements: Records
 
 
-class Spool:
-    """All the aligned fragments of a sample, on disk."""
+class Batches:
+    """Fragments and their placements, on disk."""
 
-    def __init__(self, folder: Path | None) -> None:
-        self.fragments = DiskArray(FRAGMENT, folder)
-        self.placements = DiskArray(PLACEMENT, folder)
-        self.lanes: list[str] = []
-        """Their names, for messages."""
+    def __init__(self, fragment: DTypeLike, placement: DTypeLike, folder: Path | None) -> None:
+        self.fragments = DiskArray(fragment, folder)
+        self.placements = DiskArray(placement, folder)
         self._cuts = [(0, 0)]
 
     def __enter__(self) -> Self:
@@ -73,11 +73,7 @@ class Spool:
         self.fragments.__exit__()
         self.placements.__exit__()
 
-    def begin_lane(self, name: str) -> None:
-        self.lanes.append(name)
-
-    def append(self, placed: Placed) -> None:
-        placed.fragments["lane"] = len(self.lanes) - 1
+    def extend(self, placed: Placed) -> None:
         self.fragments.append(placed.fragments)
         self.placements.append(placed.placements)
         if self.placements.size - self._cuts[-1][1] >= _PLACEMENTS_PER_BATCH:
@@ -99,3 +95,26 @@ class Spool:
             return work(Placed(self.fragments.read(*fragments), self.placements.read(*placements)))
 
         return workers.map(work_on, range(len(self._cuts)))
+
+
+class Spool(Batches):
+    """All the aligned fragments of a sample."""
+
+    def __init__(self, folder: Path | None) -> None:
+        super().__init__(FRAGMENT, PLACEMENT, folder)
+        self.long_reads = Batches(PART, LONG_HIT, folder)
+        """They wait here until the sample's rates of errors are known."""
+        self.lanes: list[str] = []
+        """Their names, for messages."""
+
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        self.long_reads.__exit__()
+
+    def begin_lane(self, name: str) -> None:
+        self.lanes.append(name)
+
+    def append(self, placed: Placed) -> None:
+        """Add fragments, or parts of long reads, to the latest lane."""
+        placed.fragments["lane"] = len(self.lanes) - 1
+        (self.long_reads if placed.fragments.dtype == PART else self).extend(placed)

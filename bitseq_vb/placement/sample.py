@@ -16,6 +16,7 @@ TALLY = np.dtype(
         # The rest describe the placed fragments.
         *((name, np.int64) for name in ("orphans", "several_hits", "hits_omitted", "spliced")),
         *((name, np.int64) for name in ("like_noise", "single_bases", "overhanging")),
+        ("extra_parts", np.int64),  # Those of long reads, beyond the first of each.
     ]
 )
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bitseq_vb.arrays import Bytes, Ints, Item
+from bitseq_vb.arrays import Bytes, Ints
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bam.batches import Batch, too_many_alignments
 from bitseq_vb.formats.bam.records import FIXED_FIELDS, PAIRED, QC_FAILED, ties_with_another_hit
@@ -24,9 +24,12 @@ from bitseq_vb.placement.alignments.hits import (
 )
 from bitseq_vb.placement.fragments import NO_ROOM, Output, Scratch, ScratchPerThread, add_fragment
 from bitseq_vb.placement.hits import Fragment
+from bitseq_vb.placement.long.bam import Groups, score_long_reads, split_by_length
+from bitseq_vb.placement.long.parts import LongOutput, LongScratchPerThread, Source
 from bitseq_vb.placement.mate_search import ON_EVERY_TARGET
 from bitseq_vb.placement.pairing import PARTNERS
 from bitseq_vb.placement.placements import SINGLE, Placed
+from bitseq_vb.placement.sample import TALLY
 from bitseq_vb.runtime.bits import load_i32, prefetch
 from bitseq_vb.runtime.jit import inlined, kernel
 from bitseq_vb.targets.transcriptome import RIGHT_FASTA
@@ -35,10 +38,11 @@ _LOOK_AHEAD = 8
 
 
 class Scored(NamedTuple):
-    placed: Placed
+    placed: list[Placed]
     names: Ints
     """The hash of every fragment, placed or not."""
-    tally: Item
+    tally: Ints
+    """As plain integers."""
 
 
 class Scorer:
@@ -49,13 +53,28 @@ class Scorer:
     ) -> None:
         self._targets, self._sequences = targets, sequences
         self._names, self._source = names, source
-        self._scratch = ScratchPerThread()
+        self._scratch, self._long_scratch = ScratchPerThread(), LongScratchPerThread()
+        self._genes = np.arange(len(sequences.lengths))
 
     def __call__(self, batch: Batch) -> Scored:
         hashes = batch.name_hashes()
         starts = np.flatnonzero(np.concatenate([[True], hashes[1:] != hashes[:-1]])[: len(hashes)])
-        names, edges = hashes[starts], np.append(starts, len(hashes))
-        room = PARTNERS * len(hashes)  # The pages that stay unused cost nothing.
+        groups = Groups(hashes[starts], np.append(starts, len(hashes)))
+        outputs = [
+            score(*own)
+            for score, own in zip(
+                (self._short, self._long), split_by_length(batch, groups), strict=True
+            )
+            if len(own[1].names)
+        ]
+        tally = sum(
+            (each.tally.view(np.int64) for each in outputs), np.zeros(1, TALLY).view(np.int64)
+        )
+        return Scored([each.filled() for each in outputs], groups.names, tally)
+
+    def _short(self, batch: Batch, groups: Groups) -> Output:
+        names, edges = groups
+        room = PARTNERS * len(batch.records)  # The pages that stay unused cost nothing.
         while True:
             output = Output.empty(len(names), room)
             done, fault, entry = _score(
@@ -64,8 +83,18 @@ class Scorer:
             if fault:
                 raise self._explain(fault, entry, batch.data[batch.records[edges[done]] :])
             if done == len(names):
-                return Scored(output.filled(), names, output.tally)
+                return output
             room *= 4  # XA tags can give many more hits than there are records.
+
+    def _long(self, batch: Batch, groups: Groups) -> LongOutput:
+        output = LongOutput.empty(len(batch.records))
+        source = Source(batch.data, batch.data, self._sequences, self._genes)
+        done, fault, entry = score_long_reads(
+            batch, groups, self._targets, source, self._long_scratch.own, output
+        )
+        if fault:
+            raise self._explain(fault, entry, batch.data[batch.records[groups.edges[done]] :])
+        return output
 
     def _explain(self, fault: int, entry: int, record: Bytes) -> InputError:
         name = record[FIXED_FIELDS:][: record[12] - 1].tobytes().decode(errors="replace")

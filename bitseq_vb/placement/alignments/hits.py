@@ -88,25 +88,14 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
 
     Records that lack bases or qualities take them from the fullest record of the same mate.
     """
-    flags = 0
-    first_fullest = second_fullest = ABSENT
-    for at in group:
-        record = decode(data, at)
-        if record.tags_at > record.stop or record.transcript >= len(targets.entries):
-            return _failed(MALFORMED, 0)
-        flags |= record.flag
-        earlier = second_fullest if mate_of(record) else first_fullest
-        if not record.flag & (SECONDARY | SUPPLEMENTARY) and earlier != ABSENT:
-            flags |= SHARED_NAME * are_different_reads(data, at, earlier)
-        if mate_of(record):
-            second_fullest = _fuller(data, second_fullest, at)
-        else:
-            first_fullest = _fuller(data, first_fullest, at)
+    is_whole, flags, first_fullest, second_fullest = survey(data, group, len(targets.entries))
+    if not is_whole:
+        return _failed(MALFORMED, 0)
     if flags & QC_FAILED:
         return Found(0, flags, FINE, 0, NO_READ, NO_READ)
 
-    first = _as_sequenced(data, first_fullest, targets)
-    second = _as_sequenced(data, second_fullest, targets)
+    first = as_sequenced(data, first_fullest, targets)
+    second = as_sequenced(data, second_fullest, targets)
     count = 0
     for at in group:
         record = decode(data, at)
@@ -119,7 +108,7 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
         own = cigar_of(data, record)
         reverse = record.flag & REVERSE != 0
         alignment = Reported(record.transcript, record.position, reverse, own, ABSENT)
-        listed, stop = _listed_alternatives(data, record)
+        listed, stop = listed_alternatives(data, record)
         while True:
             if count == MOST_ALIGNMENTS_PER_FRAGMENT:
                 return _failed(TOO_MANY, 0)
@@ -142,12 +131,32 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
 
 
 @inlined
+def survey(data: Bytes, group: Ints, entries: int) -> tuple[bool, int, int, int]:
+    """Whether the records are whole, all their flags together, and each mate's fullest record."""
+    flags = 0
+    first_fullest = second_fullest = ABSENT
+    for at in group:
+        record = decode(data, at)
+        if record.tags_at > record.stop or record.transcript >= entries:
+            return False, flags, first_fullest, second_fullest
+        flags |= record.flag
+        earlier = second_fullest if mate_of(record) else first_fullest
+        if not record.flag & (SECONDARY | SUPPLEMENTARY) and earlier != ABSENT:
+            flags |= SHARED_NAME * are_different_reads(data, at, earlier)
+        if mate_of(record):
+            second_fullest = _fuller(data, second_fullest, at)
+        else:
+            first_fullest = _fuller(data, first_fullest, at)
+    return True, flags, first_fullest, second_fullest
+
+
+@inlined
 def _failed(fault: int, entry: int) -> Found:
     return Found(0, 0, fault, entry, NO_READ, NO_READ)
 
 
 @inlined
-def _as_sequenced(data: Bytes, at: int, targets: Targets) -> Read:
+def as_sequenced(data: Bytes, at: int, targets: Targets) -> Read:
     """The read in a mate's fullest record, with any '=' spelled out so that it can be lent."""
     if at == ABSENT:
         return NO_READ
@@ -174,7 +183,7 @@ def _fullness(data: Bytes, at: int) -> int:
 
 
 @inlined
-def _listed_alternatives(data: Bytes, record: Record) -> tuple[int, int]:
+def listed_alternatives(data: Bytes, record: Record) -> tuple[int, int]:
     """Where the text of bwa's XA tag starts and stops."""
     if not record.flag & SECONDARY:
         at, stop = find_tag(data, record, _XA)

@@ -48,7 +48,7 @@ class SampleReader:
     def _read_file(self, source: str) -> Records:
         """Spool a file as it comes. If that shows it to be out of order, start again."""
         self._spool.begin_lane(source)
-        mark = self._spool.mark()
+        marks = self._spool.mark(), self._spool.long_reads.mark()
         try:
             return self._spool_file(source, regroup=False)
         except Disorder:
@@ -59,7 +59,8 @@ class SampleReader:
                     "(`samtools sort -n -u` if names end in /1 and /2)"
                 )
                 raise InputError(source, cause, remedy) from None
-        self._spool.rewind(mark)
+        self._spool.rewind(marks[0])
+        self._spool.long_reads.rewind(marks[1])
         return self._spool_file(source, regroup=True)
 
     def _spool_file(self, source: str, regroup: bool) -> Records:
@@ -80,8 +81,9 @@ class SampleReader:
             else:
                 results = self._score_in_order(scorer, batches)
             for scored in results:
-                self._spool.append(scored.placed)
-                tally += scored.tally.view(np.int64)
+                for placed in scored.placed:
+                    self._spool.append(placed)
+                tally += scored.tally
                 check_early(source, self._fasta, tally.view(TALLY)[0])
         return tally
 
