@@ -16,6 +16,7 @@ from bitseq_vb.placement.alignments.fragments import Scored, Scorer
 from bitseq_vb.placement.alignments.hits import TARGET, Targets
 from bitseq_vb.placement.alignments.source import check_sources, file_size, open_alignments
 from bitseq_vb.placement.checks import check_early, check_sample
+from bitseq_vb.placement.long.pricing import place_within_transcripts
 from bitseq_vb.placement.placements import Spool
 from bitseq_vb.placement.sample import TALLY, Sample
 from bitseq_vb.progress import Progress
@@ -43,6 +44,7 @@ class SampleReader:
         assert self._transcriptome is not None
         name, totals = ", ".join(sources), np.asarray(tally).view(TALLY)[0]
         warnings = check_sample(name, self._transcriptome, totals)
+        place_within_transcripts(self._spool, self._transcriptome.sequences.lengths, self._workers)
         return Sample(name, self._transcriptome, self._spool, totals, warnings)
 
     def _read_file(self, source: str) -> Records:

@@ -159,7 +159,8 @@ def score_long_reads(
             alignment = scratch.alignments[count]
             cigar = cigar_of(data, record)
             shape = shape_of(cigar, alignment.counts)
-            if fault := _take(alignment, record, cigar, shape, read, targets):
+            fault = _take(alignment, record, cigar, shape, read, targets)
+            if fault:
                 return number, fault, record.transcript
             has_edits, edits = integer_tag(data, record, _NM)
             mismatches = max(edits - shape.gap_bases, 0)
@@ -187,7 +188,8 @@ def _take(
 ) -> int:
     """Fill in all but the counts, or return a fault."""
     target = targets.entries[record.transcript]
-    if fault := fault_of(record, shape):
+    fault = fault_of(record, shape)
+    if fault:
         return fault
     if target.start == NO_SEQUENCE:
         return WITHOUT_SEQUENCE

@@ -85,6 +85,20 @@ class Pricing:
         return Placed(fragments, placements)
 
 
+def place_within_transcripts(spool: Spool, lengths: Ints, workers: Workers) -> None:
+    """Spool the long reads as ordinary single reads, none of them novel or overhanging."""
+    pricing, no_targets = Pricing.learn(spool, workers), np.full(len(lengths), -1)
+
+    def place(batch: Placed) -> Placed:
+        hits = batch.placements
+        hits["start"] = np.maximum(hits["start"], 0)
+        hits["stop"] = np.minimum(hits["stop"], lengths[hits["transcript"]])
+        return pricing.place(batch, no_targets)
+
+    for placed in spool.long_reads.map(place, workers):
+        spool.extend(placed)
+
+
 def _best_hits(batch: Placed) -> Ints:
     return edges_of(batch.fragments["hits"])[:-1]
 
