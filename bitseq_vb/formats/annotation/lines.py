@@ -84,7 +84,7 @@ _ENDINGS = {"RNA": TRANSCRIPT, "ipt": TRANSCRIPT, "ene": GENE}
 _CHUNK = 4 << 20
 _SLOTS = 1 << 12
 _TAB, _SPACE, _QUOTE, _SEMICOLON, _EQUALS, _HASH, _PLUS, _MINUS, _ZERO = b'\t ";=#+-0'
-_FARTHEST = 1 << 40
+_FARTHEST = 1 << 36
 
 
 def _lookup_table(meanings: dict[str, int]) -> Ints:
