@@ -43,7 +43,7 @@ def error_rows(sample: Sample, results: list[Abundances]) -> tuple[list[str], li
     genes = genes_of(sample.reference, truth.names) if sample.reference.has_genome else None
     rows = []
     for result in results:
-        _, counts, tpm = result.in_order(truth.names)
+        _, counts, tpm = result.completed(truth.names).in_order(truth.names)
         rows.append(
             [
                 f"{counts.sum() / truth.counts.sum():.2%}",

@@ -17,13 +17,16 @@ from benchmarks.options import (
     choose_tools,
     door_option,
     our_options_option,
+    profile_option,
     rerun_option,
+    source_option,
     tool_option,
     with_recipe,
 )
 from benchmarks.priors import prior_table
-from benchmarks.references import ALIGNMENTS, Reference, from_fasta
+from benchmarks.references import ALIGNMENTS, Reference, from_annotation, from_fasta
 from benchmarks.same_prob import same_prob_table
+from benchmarks.scale import save_inputs, scale_table
 from benchmarks.speed import CASES, serial_table, speed_table
 from benchmarks.spike_ins import spike_in_table
 from benchmarks.tangle import write_tangle
@@ -216,6 +219,35 @@ def serial(recipe: Recipe, cases: tuple[str, ...], repeats: int) -> None:
     if recipe.reference.workspace.threads == 1:
         raise click.UsageError("this needs --threads 2 or more")
     click.echo(serial_table(recipe.sample(), cases, repeats))
+
+
+@main.command()
+@source_option("annotation", "The human set's BED12.", required=True)
+@profile_option
+@click.option("--door", "doors", type=click.Choice(list(DOORS)), multiple=True, required=True)
+@click.option("--pairs", "depths", type=POSITIVE, multiple=True, default=[5_000_000, 50_000_000])
+@our_options_option
+@click.option(
+    "--save",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Run nothing, but write the input of the first depth in this folder.",
+)
+@click.pass_obj
+def scale(
+    workspace: Workspace,
+    annotation: Path,
+    profile: Path,
+    doors: tuple[str, ...],
+    depths: tuple[int, ...],
+    our_options: str,
+    save: Path | None,
+) -> None:
+    """Print our memory with a 3 Gb genome and its whole annotation, at each depth."""
+    reference = from_annotation(workspace, "wide", annotation, shrink=False)
+    if save:
+        save_inputs(reference, profile, doors, depths[0], save)
+    else:
+        click.echo(scale_table(reference, profile, doors, depths, our_options))
 
 
 @main.command("spike-ins")

@@ -29,6 +29,12 @@ class Abundances(NamedTuple):
         rows = rows_of(names, self.names)
         return Abundances(names, self.counts[rows], self.tpm[rows])
 
+    def completed(self, names: list[str]) -> "Abundances":
+        """With zeros for the names that are missing: some tools drop duplicate transcripts."""
+        missing = sorted(set(names).difference(self.names))
+        counts, tpm = (np.pad(values, (0, len(missing))) for values in (self.counts, self.tpm))
+        return Abundances(self.names + missing, counts, tpm)
+
 
 def rows_of(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
     """Find each wanted transcript. Some tools cut GENCODE's names at the first bar."""

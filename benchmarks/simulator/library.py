@@ -44,6 +44,10 @@ class Library:
         return self.unspliced + self.dna > 0
 
     @property
+    def forward_share(self) -> float:
+        return FORWARD_SHARES[self.strand]
+
+    @property
     def length_frequencies(self) -> Floats:
         shortest = SHORTEST_INSERT if self.adapters else self.read_length
         return length_frequencies(self.fragment_mean, self.fragment_sd, shortest)
@@ -77,7 +81,7 @@ def simulate(
     """
     random = np.random.default_rng(library.seed)
     paths = library.fastq_files(folder)
-    forward_share = FORWARD_SHARES[library.strand]
+    forward_share = library.forward_share
     if library.layout == "long":
         fragments = draw_molecules(transcripts, profile, library.fragments, random)
         effective_lengths, origins = np.ones(len(profile)), fragments.transcript
@@ -125,7 +129,7 @@ def with_background(
 
     on_contigs = np.c_[np.array(unspliced), np.array(dna)]
     on_contigs[0] += len(mature.sources.names)
-    forward = FORWARD_SHARES[library.strand]
+    forward = library.forward_share
     shares = [forward if isoform.strand == "+" else 1 - forward for isoform in isoforms]
     origins = np.r_[mature.origins, np.repeat([UNSPLICED, DNA], [len(isoforms), len(dna.start)])]
     order = random.permutation(len(origins))
