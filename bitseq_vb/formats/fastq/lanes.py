@@ -1,0 +1,90 @@
+"""Reading a file of reads, or a pair of files, in many threads."""
+
+import threading
+from collections.abc import Callable, Iterator
+from itertools import takewhile
+from typing import TypeVar
+
+import numpy as np
+
+from bitseq_vb.errors import InputError
+from bitseq_vb.formats.fastq.mates import is_interleaved, starts_of_fragments
+from bitseq_vb.formats.fastq.records import ALONE, IN_STEP, Layout, Reads, encode
+from bitseq_vb.formats.fastq.text import Piece, ReadText
+from bitseq_vb.runtime.workers import Workers
+
+Result = TypeVar("Result")
+
+
+class Lane:
+    """Hands out batches of reads to any thread. Two files are inflated at the same time."""
+
+    def __init__(self, first: ReadText, second: ReadText | None, marks_seconds: bool) -> None:
+        self._first, self._second, self._marks_seconds = first, second, marks_seconds
+        self._locks = threading.Lock(), threading.Lock()
+        self._interleaved: bool | None = None
+        self._finished = False
+
+    def map(self, work: Callable[[Reads], Result], workers: Workers) -> Iterator[Result]:
+        """Do `work` on every batch that is left, in no fixed order."""
+
+        def work_on_next(_: object) -> list[Result]:
+            reads = self.next_reads()
+            return [work(reads)] if reads else []
+
+        turns = takewhile(lambda _: not self._finished, iter(int, 1))
+        for results in workers.map(work_on_next, turns):
+            yield from results
+
+    def next_reads(self) -> Reads | None:
+        """None once the lane has ended, or another thread has met a fault in it."""
+        try:
+            return self._next_pairs(self._second) if self._second else self._next_of_one_file()
+        except InputError:
+            self._finished = True
+            raise
+
+    def _next_pairs(self, mates: ReadText) -> Reads | None:
+        with self._locks[0]:
+            first = self._take(self._first, None)
+            # Taken before the first is let go, so that threads keep their order in both files.
+            self._locks[1].acquire()
+        try:
+            second = first and self._take(mates, len(first.entries) or 1)
+            if not first or not second:
+                return None
+            self._finished = not len(first.entries) or len(first.entries) != len(second.entries)
+        finally:
+            self._locks[1].release()
+        both = np.arange(min(len(first.entries), len(second.entries)))
+        reads = encode(first, second, Layout(both, both, False), (self._first.source, mates.source))
+        if len(first.entries) != len(second.entries):
+            short, long = (mates, self._first) if len(first.entries) else (self._first, mates)
+            cause = f"it ends after {first.first + len(both):,} reads, and {long.source} has more"
+            raise InputError(short.source, cause, f"Check that it is whole. {IN_STEP}")
+        return reads if len(both) else None
+
+    def _next_of_one_file(self) -> Reads | None:
+        with self._locks[0]:
+            piece = self._take(self._first, None)
+            if not piece or not len(piece.entries):
+                self._finished = True
+                return None
+            if self._interleaved is None:
+                self._interleaved = is_interleaved(piece)
+            firsts = np.arange(len(piece.entries))
+            if self._interleaved:
+                firsts = starts_of_fragments(piece)
+                if firsts[-1] == len(piece.entries) - 1:  # Its mate may be in the next piece.
+                    piece = self._first.give_back_last(piece)
+                    firsts = firsts[firsts < len(piece.entries)]
+        seconds = np.where(np.diff(firsts, append=len(piece.entries)) == 2, firsts + 1, ALONE)
+        layout = Layout(firsts, seconds, self._marks_seconds or self._interleaved)
+        return encode(piece, piece, layout, (self._first.source, self._first.source))
+
+    def _take(self, text: ReadText, count: int | None) -> Piece | None:
+        try:
+            return None if self._finished else text.take(count)
+        except InputError:
+            self._finished = True  # Before the lock is let go, or others would read past the fault.
+            raise

@@ -1,0 +1,1 @@
+"""The index of minimizers, which is built anew for each run."""

@@ -1,0 +1,199 @@
+"""Every place of every minimizer, sorted by key. No k-mer is left out for being common."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bitseq_vb.arrays import Ints, Records, balanced_ranges, edges_of, even_slices
+from bitseq_vb.formats.bases import Sequences
+from bitseq_vb.runtime.bits import prefetch, widen
+from bitseq_vb.runtime.jit import inlined, kernel
+from bitseq_vb.runtime.workers import Workers
+from bitseq_vb.targets.seeds.minimizers import (
+    KEY_BITS,
+    KMERS_PER_WINDOW,
+    NO_KEY,
+    PLACE_BITS,
+    WINDOW,
+    key_of,
+    load_window,
+    rank,
+    reverse_complement,
+)
+
+STRETCH = np.dtype([(name, np.int32) for name in ("target", "start", "stop")])
+"""Bases of a target that are to be indexed."""
+SEED = np.dtype(
+    [
+        *((name, np.int32) for name in ("key", "first", "count")),
+        ("offset", np.int16),
+        ("opposite", np.bool_),
+    ],
+    align=True,
+)
+"""A k-mer of a read, and the run of the index's entries that has its key."""
+
+# From the top, an entry has the low bits of its key, a target, a position and a strand.
+_POSITION_BITS, _TARGET_BITS = 20, 23
+_KEY_SHIFT = 1 + _POSITION_BITS + _TARGET_BITS
+_KEPT_BITS = 63 - _KEY_SHIFT
+_PARTS = 1 << KEY_BITS - _KEPT_BITS
+"""The rest of the key is known from the part of the index that an entry lies in."""
+_MOST_BUCKET_BITS = 23
+_BLOCK = 1 << PLACE_BITS - 1
+_AHEAD = 16
+
+
+class Index(NamedTuple):
+    entries: Ints
+    buckets: Ints
+    """The entries of a key begin no earlier than buckets[key >> shift]."""
+    shift: int
+
+
+def whole_targets(targets: Ints, sequences: Sequences) -> Records:
+    stretches = np.zeros(len(targets), STRETCH)
+    stretches["target"], stretches["stop"] = targets, sequences.lengths[targets]
+    return stretches
+
+
+def build_index(sequences: Sequences, stretches: Records, workers: Workers) -> Index:
+    """Find the minimizers twice, to count and then to file them, so that none is held twice."""
+    ranges = balanced_ranges(edges_of(stretches["stop"] - stretches["start"]), 8 * workers.threads)
+    cursors = np.zeros((len(ranges), _PARTS), np.int64)
+    entries = np.empty(0, np.int64)
+
+    def file(job: int) -> None:
+        scratch = np.empty((3, _BLOCK + WINDOW), np.uint32)
+        own = stretches[slice(*ranges[job])]
+        _file_minimizers(sequences, own, cursors[job], entries, *scratch)
+
+    workers.run(file, range(len(ranges)))
+    edges = edges_of(cursors.T.ravel())
+    cursors[:] = edges[:-1].reshape(_PARTS, -1).T
+    entries, parts = np.empty(edges[-1], np.int64), edges[:: len(ranges)].copy()
+    workers.run(file, range(len(ranges)))
+
+    shift = min(max(KEY_BITS - len(entries).bit_length(), KEY_BITS - _MOST_BUCKET_BITS), _KEPT_BITS)
+    index = Index(entries, np.empty((1 << KEY_BITS - shift) + 1, np.uint32), shift)
+
+    def sort(own: slice) -> None:
+        for part in range(own.start, own.stop):
+            entries[parts[part] : parts[part + 1]].sort()
+            _find_buckets(index, part, parts[part], parts[part + 1])
+
+    workers.run(sort, even_slices(_PARTS, len(ranges)))
+    index.buckets[-1] = len(entries)
+    return index
+
+
+@inlined
+def unpack(entry: int) -> tuple[int, int, bool]:
+    """An entry's target and position, and whether its key is of the opposite strand."""
+    target = entry >> 1 + _POSITION_BITS & (1 << _TARGET_BITS) - 1
+    return target, entry >> 1 & (1 << _POSITION_BITS) - 1, entry & 1 == 1
+
+
+@inlined
+def look_up(index: Index, seeds: Records) -> None:
+    """Fill in `first` and `count`. Each seed needs two loads from memory, so both start early."""
+    for step in range(len(seeds) + 2 * _AHEAD):
+        if step < len(seeds):
+            prefetch(index.buckets, seeds[step].key >> index.shift)
+        if 0 <= step - _AHEAD < len(seeds):
+            seed = seeds[step - _AHEAD]
+            bucket = max(seed.key, 0) >> index.shift
+            seed.first = index.buckets[bucket]
+            seed.count = (index.buckets[bucket + 1] - seed.first) * (seed.key != NO_KEY)
+            prefetch(index.entries, seed.first)
+            prefetch(index.entries, seed.first + seed.count - 1)
+        if step >= 2 * _AHEAD:
+            seed = seeds[step - 2 * _AHEAD]
+            kept = seed.key & (1 << _KEPT_BITS) - 1
+            bucket_entries = index.entries[seed.first : seed.first + seed.count]
+            before = _count_below(bucket_entries, kept)
+            seed.count = _count_below(bucket_entries, kept + 1) - before
+            seed.first += before
+
+
+@inlined
+def _count_below(entries: Ints, kept: int) -> int:
+    """A binary search without branches on the data, which no processor could predict."""
+    low, size = 0, len(entries)
+    while size > 1:
+        half = size >> 1
+        low += half & (entries[np.uint64(low + half - 1)] >> _KEY_SHIFT) - kept >> 63
+        size -= half
+    return low + (size == 1 and entries[low] >> _KEY_SHIFT < kept)
+
+
+@kernel
+def _file_minimizers(
+    sequences: Sequences,
+    stretches: Records,
+    cursors: Ints,
+    entries: Ints,
+    ranks: Ints,
+    lowest: Ints,
+    places: Ints,
+) -> None:
+    """Advance the cursor of each minimizer's part, writing its entry there if there is room."""
+    for stretch in stretches:
+        origin, latest = sequences.starts[stretch.target], -1
+        for start in range(stretch.start, stretch.stop - WINDOW + 1, _BLOCK):
+            windows = min(_BLOCK, stretch.stop - WINDOW + 1 - start)
+            for offset in range(0, windows + KMERS_PER_WINDOW - 1, 16):
+                window = load_window(sequences.packed, origin + start + offset)
+                _rank_sixteen(window, offset, ranks[offset:])
+            for place in places[: _find_lowest(ranks, windows, lowest, places)]:
+                position = start + widen(place & (1 << PLACE_BITS) - 1)
+                window = load_window(sequences.packed, origin + position)
+                key, opposite = key_of(window, reverse_complement(window), 0)
+                if key == NO_KEY or position == latest:
+                    continue
+                part, latest = key >> _KEPT_BITS, position
+                if len(entries):
+                    entry = (key & (1 << _KEPT_BITS) - 1) << _TARGET_BITS | stretch.target
+                    entries[cursors[part]] = (entry << _POSITION_BITS | position) << 1 | opposite
+                    prefetch(entries, cursors[part] + 8)
+                cursors[part] += 1
+
+
+@inlined
+def _rank_sixteen(window: int, first: int, ranks: Ints) -> None:
+    opposite = reverse_complement(window)
+    for offset in range(16):
+        ranks[offset] = rank(window, opposite, offset) | first + offset
+
+
+@inlined
+def _find_lowest(ranks: Ints, windows: int, lowest: Ints, places: Ints) -> int:
+    """Fill `places` with each window's lowest rank, once, and count them. Overwrites `ranks`.
+
+    This is `choose` for a whole block, in loops that vectorise.
+    """
+    _lowest_of_four(ranks, 1, 2, 3, lowest[: windows + KMERS_PER_WINDOW - 4])
+    _lowest_of_four(lowest, 4, 8, KMERS_PER_WINDOW - 4, ranks[:windows])
+    count, before = 0, -1
+    for value in ranks[:windows]:
+        places[np.uint64(count)] = value
+        count, before = count + (value != before), widen(value)
+    return count
+
+
+@inlined
+def _lowest_of_four(values: Ints, second: int, third: int, fourth: int, lowest: Ints) -> None:
+    seconds, thirds, fourths = values[second:], values[third:], values[fourth:]
+    for at in range(len(lowest)):
+        lowest[at] = min(values[at], seconds[at], thirds[at], fourths[at])
+
+
+@kernel
+def _find_buckets(index: Index, part: int, start: int, stop: int) -> None:
+    count = 1 << _KEPT_BITS - index.shift
+    buckets = index.buckets[part * count : (part + 1) * count]
+    buckets[:] = stop
+    for at in range(stop - 1, start - 1, -1):
+        buckets[index.entries[at] >> _KEY_SHIFT + index.shift] = at
+    for bucket in range(count - 2, -1, -1):
+        buckets[bucket] = min(buckets[bucket], buckets[bucket + 1])
