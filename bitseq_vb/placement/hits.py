@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bitseq_vb.arrays import Bytes, Item
-from bitseq_vb.placement.scoring import Alignment, Read
+from bitseq_vb.placement.scoring import RANDOM_BASE, Alignment, Read, clip_cost
 from bitseq_vb.runtime.jit import inlined
 
 HIT = np.dtype(
@@ -17,6 +17,11 @@ HIT = np.dtype(
     ]
 )
 HIGHEST_COST = 1 << 29
+END_SLACK = 3
+"""A clip may begin this far before a target's end, after a mismatch, and still be overhang."""
+
+_CLIPPED_SHARE, _COST_SHARE = 0.15, 0.6
+_LEAST_WITH_OVERHANG = 32
 
 
 class Fragment(NamedTuple):
@@ -42,3 +47,26 @@ def fill_hit(
 @inlined
 def read_of_mate(fragment: Fragment, mate: int) -> Read:
     return fragment.second if mate else fragment.first
+
+
+@inlined
+def explains_read(alignment: Alignment, read_length: int, target_length: int) -> bool:
+    """Whether a read that we aligned ourselves is from here, and does not merely share a repeat.
+
+    Nearly all of it must match, apart from what hangs over the target's ends.
+    """
+    left = alignment.left_clip * (alignment.start <= END_SLACK)
+    right = alignment.right_clip * (alignment.stop >= target_length - END_SLACK)
+    inside = read_length - left - right
+    clipped = alignment.left_clip + alignment.right_clip - left - right
+    cost = alignment.cost - clip_cost(left) - clip_cost(right)
+    return (
+        inside >= min(read_length, _LEAST_WITH_OVERHANG)
+        and clipped <= most_clipped(inside)
+        and cost <= _COST_SHARE * RANDOM_BASE * inside
+    )
+
+
+@inlined
+def most_clipped(read_length: int) -> int:
+    return int(_CLIPPED_SHARE * read_length)

@@ -6,8 +6,8 @@ Aligners that place mates separately leave such gaps, and each would rule its ta
 from bitseq_vb.arrays import Bytes, Ints, Item, Records
 from bitseq_vb.formats.bases import Sequences, load_bases
 from bitseq_vb.placement.extension import Span, fit_read
-from bitseq_vb.placement.hits import Fragment, fill_hit, read_of_mate
-from bitseq_vb.placement.scoring import RANDOM_BASE, Read, on_strand, read_bases
+from bitseq_vb.placement.hits import HIGHEST_COST, Fragment, explains_read, fill_hit, read_of_mate
+from bitseq_vb.placement.scoring import Read, on_strand, read_bases
 from bitseq_vb.runtime.bits import widen
 from bitseq_vb.runtime.jit import inlined, subroutine
 
@@ -55,7 +55,7 @@ def _find_mate(fragment: Fragment, hit: Item, span: Span, gaps: Ints, found: Ite
     first, second = _seed(fragment.data, read, 0), _seed(fragment.data, read, step)
     third, fourth = _seed(fragment.data, read, 2 * step), _seed(fragment.data, read, 3 * step)
 
-    most = lowest = read.length * RANDOM_BASE // 2
+    lowest = HIGHEST_COST
     tried = -2 * FARTHEST_MATE
     for at in range(max(start, 0), min(stop, span.length) - _SEED + 1):
         word = load_bases(span.packed, span.origin + at) >> 64 - 4 * _SEED
@@ -65,10 +65,10 @@ def _find_mate(fragment: Fragment, hit: Item, span: Span, gaps: Ints, found: Ite
         if at - anchor != tried:
             tried = at - anchor
             alignment, _ = fit_read(fragment.data, read, span, tried, anchor, gaps)
-            if alignment.cost < lowest:
+            if alignment.cost < lowest and explains_read(alignment, read.length, span.length):
                 lowest = alignment.cost
                 fill_hit(found, hit.transcript, alignment, read.length, mate, reverse)
-    return lowest < most
+    return lowest < HIGHEST_COST
 
 
 @inlined

@@ -2,15 +2,13 @@
 
 from bitseq_vb.arrays import Item, Records
 from bitseq_vb.formats.bases import Sequences
-from bitseq_vb.placement.hits import Fragment, read_of_mate
+from bitseq_vb.placement.hits import END_SLACK, Fragment, read_of_mate
 from bitseq_vb.placement.scoring import on_strand, read_bases
 from bitseq_vb.runtime.bits import leading_zeros, widen
 from bitseq_vb.runtime.jit import subroutine
 
 SHORTEST_OVERHANG = 8
 """Shorter clips are mostly errors. This many bases are kept, to tell adapters and tails by."""
-END_SLACK = 3
-"""An aligner may begin its clip this far before the end, after a mismatch."""
 
 
 @subroutine

@@ -2,12 +2,14 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from itertools import takewhile
+from itertools import chain, repeat, takewhile
 from typing import TypeVar
 
 import numpy as np
 
 from bitseq_vb.errors import InputError
+from bitseq_vb.formats.bam.qualities import lower_qualities, quality_range
+from bitseq_vb.formats.phred import quality_excess
 from bitseq_vb.formats.fastq.mates import is_interleaved, starts_of_fragments
 from bitseq_vb.formats.fastq.records import ALONE, IN_STEP, Layout, Reads, encode
 from bitseq_vb.formats.fastq.text import Piece, ReadText
@@ -19,30 +21,39 @@ Result = TypeVar("Result")
 class Lane:
     """Hands out batches of reads to any thread. Two files are inflated at the same time."""
 
-    def __init__(self, first: ReadText, second: ReadText | None, marks_seconds: bool) -> None:
-        self._first, self._second, self._marks_seconds = first, second, marks_seconds
+    def __init__(self, files: list[ReadText], marks_seconds: bool) -> None:
+        self._first, self._second = files[0], files[1] if files[1:] else None
+        self._marks_seconds = marks_seconds
         self._locks = threading.Lock(), threading.Lock()
         self._interleaved: bool | None = None
         self._finished = False
+        self._excess: int | None = None
+        self.opening = self._next_reads()
+        """The first batch, unless there are no reads."""
 
     def map(self, work: Callable[[Reads], Result], workers: Workers) -> Iterator[Result]:
-        """Do `work` on every batch that is left, in no fixed order."""
+        """Do `work` on every batch, in no fixed order."""
 
-        def work_on_next(_: object) -> list[Result]:
-            reads = self.next_reads()
+        def work_on(is_first: bool) -> list[Result]:
+            reads = self.opening if is_first else self._next_reads()
             return [work(reads)] if reads else []
 
-        turns = takewhile(lambda _: not self._finished, iter(int, 1))
-        for results in workers.map(work_on_next, turns):
+        later = takewhile(lambda _: not self._finished, repeat(False))
+        for results in workers.map(work_on, chain([True], later)):
             yield from results
 
-    def next_reads(self) -> Reads | None:
+    def _next_reads(self) -> Reads | None:
         """None once the lane has ended, or another thread has met a fault in it."""
         try:
-            return self._next_pairs(self._second) if self._second else self._next_of_one_file()
+            reads = self._next_pairs(self._second) if self._second else self._next_of_one_file()
         except InputError:
             self._finished = True
             raise
+        if reads and self._excess is None:
+            self._excess = quality_excess(*quality_range(*reads.batch)) or 0
+        if reads and self._excess:
+            lower_qualities(*reads.batch, self._excess)
+        return reads
 
     def _next_pairs(self, mates: ReadText) -> Reads | None:
         with self._locks[0]:

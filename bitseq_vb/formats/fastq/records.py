@@ -48,6 +48,11 @@ class Reads(NamedTuple):
     edges: Ints
     """Fragment f has the records from edges[f] to edges[f + 1]."""
 
+    def lengths(self) -> Ints:
+        """Of every record's read."""
+        fields = self.batch.data[self.batch.records[:, None] + np.arange(20, 24)]
+        return fields.view("<u4")[:, 0].astype(np.int64)
+
 
 class Layout(NamedTuple):
     """Which entries of two pieces, which may be the same piece, make each fragment."""

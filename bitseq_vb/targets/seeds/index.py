@@ -7,7 +7,7 @@ import numpy as np
 from bitseq_vb.arrays import Ints, Records, balanced_ranges, edges_of, even_slices
 from bitseq_vb.formats.bases import Sequences
 from bitseq_vb.runtime.bits import prefetch, widen
-from bitseq_vb.runtime.jit import inlined, kernel
+from bitseq_vb.runtime.jit import inlined, kernel, subroutine
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.seeds.minimizers import (
     KEY_BITS,
@@ -25,8 +25,7 @@ STRETCH = np.dtype([(name, np.int32) for name in ("target", "start", "stop")])
 """Bases of a target that are to be indexed."""
 SEED = np.dtype(
     [
-        *((name, np.int32) for name in ("key", "first", "count")),
-        ("offset", np.int16),
+        *((name, np.int32) for name in ("key", "first", "count", "offset")),
         ("opposite", np.bool_),
     ],
     align=True,
@@ -94,7 +93,7 @@ def unpack(entry: int) -> tuple[int, int, bool]:
     return target, entry >> 1 & (1 << _POSITION_BITS) - 1, entry & 1 == 1
 
 
-@inlined
+@subroutine
 def look_up(index: Index, seeds: Records) -> None:
     """Fill in `first` and `count`. Each seed needs two loads from memory, so both start early."""
     for step in range(len(seeds) + 2 * _AHEAD):
