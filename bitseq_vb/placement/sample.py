@@ -13,6 +13,7 @@ TALLY = np.dtype(
         # Placed fragments, by the set of kinds among their placements.
         ("by_kinds", np.int64, 1 << KINDS),
         *((name, np.int64) for name in ("unaligned", "qc_failed", "discordant", "shared_names")),
+        ("too_short", np.int64),  # Fragments with no read long enough to seed.
         # The rest describe the placed fragments.
         *((name, np.int64) for name in ("orphans", "several_hits", "hits_omitted", "spliced")),
         *((name, np.int64) for name in ("like_noise", "single_bases", "overhanging")),

@@ -26,12 +26,13 @@ def transcripts_in(fasta: Fasta) -> tuple[Transcriptome, list[str]]:
     if count > MOST_TRANSCRIPTS:
         cause = f"it has {count:,} transcripts, and the limit is {MOST_TRANSCRIPTS:,}"
         raise InputError(fasta.path, cause, "Give a smaller set")
-    warning = (
-        f"The last {len(names) - count:,} sequences of {fasta.path}, from {names[count % len(names)]} on, "
-        f"look like a genome and are left out. To set aside reads from introns and DNA, {_USE_GENOME}."
-    )
     found = match_transcriptome(names[:count], lengths[:count], fasta, str(fasta.path))
-    return found, [warning] * (count < len(names))
+    if count == len(names):
+        return found, []
+    return found, [
+        f"The last {len(names) - count:,} sequences of {fasta.path}, from {names[count]} on, look "
+        f"like a genome and are left out. To set aside reads from introns and DNA, {_USE_GENOME}."
+    ]
 
 
 def _count_before_genome(fasta: Fasta) -> int:

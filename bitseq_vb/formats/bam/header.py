@@ -17,7 +17,7 @@ from bitseq_vb.runtime.bits import PADDING, load_u32
 from bitseq_vb.runtime.jit import kernel
 
 BAM_MAGIC = b"BAM\1"
-ALIGN_FIRST = "Align the reads to the transcripts first, for example with `bowtie2 -k 100`"
+GIVE_AS_READS = "Give reads with -1 and -2, or with -r"
 ALIGN_TO_TRANSCRIPTS = (
     "Align to the transcripts, or use the file that STAR writes with --quantMode TranscriptomeSAM"
 )
@@ -36,7 +36,9 @@ class Header:
 
     def check(self, source: str) -> None:
         if not self.names:
-            raise InputError(source, "the header lists no transcripts (no @SQ lines)", ALIGN_FIRST)
+            raise InputError(
+                source, "the header lists no transcripts (no @SQ lines)", GIVE_AS_READS
+            )
         if twice := repeated(self.names):
             cause = f"the header has {len(twice):,} repeated names, such as {twice[0]!r}"
             raise InputError(source, cause, RENAME_TRANSCRIPTS)
@@ -49,7 +51,9 @@ class Header:
             raise InputError(source, cause, ALIGN_TO_TRANSCRIPTS)
 
 
-def split_header(chunks: Iterator[Bytes], source: str) -> tuple[Header, Iterator[Bytes]]:
+def split_header(
+    chunks: Iterator[Bytes], source: str, aligned: bool = True
+) -> tuple[Header, Iterator[Bytes]]:
     """Read the header, and return it with the chunks of records that follow."""
     data = bytearray()
 
@@ -85,7 +89,8 @@ def split_header(chunks: Iterator[Bytes], source: str) -> tuple[Header, Iterator
 
     names = b"".join(pieces).decode(errors="replace").split("\0")[:-1]
     header = Header(names, lengths, sorted_by_position)
-    header.check(source)
+    if aligned:
+        header.check(source)
     rest = np.frombuffer(bytearray(HEADROOM) + data[at:] + bytes(PADDING), np.uint8)
     return header, chain([rest], chunks)
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bam.qualities import lower_qualities, quality_range
-from bitseq_vb.formats.phred import quality_excess
 from bitseq_vb.formats.fastq.mates import is_interleaved, starts_of_fragments
 from bitseq_vb.formats.fastq.records import ALONE, IN_STEP, Layout, Reads, encode
 from bitseq_vb.formats.fastq.text import Piece, ReadText
+from bitseq_vb.formats.phred import quality_excess
 from bitseq_vb.runtime.workers import Workers
 
 Result = TypeVar("Result")

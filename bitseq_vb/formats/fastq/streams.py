@@ -46,7 +46,11 @@ class Stream(io.RawIOBase):
 @contextmanager
 def open_file(source: str, is_pipe: bool) -> Iterator["io.FileIO | _Pipe"]:
     """Does not wait for a pipe's writer, who may be about to open another of our pipes first."""
-    with _Pipe(source) if is_pipe else io.FileIO(0 if source == "-" else source, closefd=source != "-") as file:
+    with (
+        _Pipe(source)
+        if is_pipe
+        else io.FileIO(0 if source == "-" else source, closefd=source != "-") as file
+    ):
         yield file
 
 
@@ -76,7 +80,7 @@ class _Pipe(io.RawIOBase):
 
     def _drain(self, source: str) -> None:
         try:
-            with open(0 if source == "-" else source, "rb", closefd=source != "-") as pipe:  # noqa: PTH123
+            with open(0 if source == "-" else source, "rb", closefd=source != "-") as pipe:
                 while not self.closed and (piece := pipe.read(_PIECE)):
                     self._pieces.put(piece)
             self._pieces.put(b"")

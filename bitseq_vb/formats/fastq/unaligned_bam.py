@@ -69,7 +69,7 @@ class BamLane:
 
 @kernel
 def _group_mates(batch: Batch, kept: Ints, edges: Ints) -> tuple[int, int]:
-    """Fill `kept` and `edges`. Returns the fragments (−1 if corrupt), and those that lack a mate."""
+    """Fill `kept` and `edges`. Returns the fragments (−1 if corrupt), and the lone mates."""
     count = fragments = lone_mates = 0
     awaited = -1
     for at in batch.records:

@@ -12,7 +12,7 @@ from pathlib import Path
 from bitseq_vb.arrays import Bytes
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats import bgzf
-from bitseq_vb.formats.bam.header import ALIGN_FIRST, BAM_MAGIC, Header, split_header
+from bitseq_vb.formats.bam.header import BAM_MAGIC, GIVE_AS_READS, Header, split_header
 from bitseq_vb.formats.fasta import Fasta
 from bitseq_vb.formats.files import GZIP_MAGIC
 from bitseq_vb.placement.alignments import cram
@@ -33,18 +33,23 @@ def check_sources(sources: Sequence[str]) -> None:
     """Refuse what can be seen from the two ends of each file, before any is read through."""
     if not sources:
         raise ValueError("at least one alignment file is needed")
-    seen = set()
+    refuse_repeats(sources)
     for source in sources:
-        status = _status(source)
-        if (status.st_dev, status.st_ino) in seen:
-            raise InputError(source, "this file is given twice", "Give each file once")
-        seen.add((status.st_dev, status.st_ino))
         if (size := file_size(source)) is not None:
             with _open(source) as file:
                 head = os.pread(file.fileno(), _HEAD, 0)
                 tail = os.pread(file.fileno(), _TAIL, max(size - _TAIL, 0))
             _format_of(head, source)
             _check_end(head, tail, source)
+
+
+def refuse_repeats(sources: Sequence[str]) -> None:
+    seen = set()
+    for source in sources:
+        status = _status(source)
+        if (status.st_dev, status.st_ino) in seen:
+            raise InputError(source, "this file is given twice", "Give each file once")
+        seen.add((status.st_dev, status.st_ino))
 
 
 @contextmanager
@@ -116,7 +121,7 @@ def _format_of(head: bytes, source: str) -> str:
         raise InputError(source, "the input is empty", "Check that the aligner ran")
     if contents.startswith((b"@", b">")):
         kind = "FASTQ" if contents.startswith(b"@") else "FASTA"
-        raise InputError(source, f"this is a {kind} file, not alignments", ALIGN_FIRST)
+        raise InputError(source, f"this is a {kind} file, not alignments", GIVE_AS_READS)
     cause = "this is not SAM, BAM or CRAM, or it does not begin with its header"
     raise InputError(source, cause, "Give alignments with their header, as from `samtools view -h`")
 

@@ -42,12 +42,11 @@ def check_mapping(sample: Sample, allow_unmapped: bool, workers: Workers) -> lis
         )
         raise InputError(sample.name, cause, IN_STEP)
     mapped = f"{placed:,} of {total:,} fragments ({placed / max(total, 1):.2%})"
-    if placed <= _CHANCE_RATE * total and not allow_unmapped:
-        if sum(sample.spool.map(_count_close, workers)) <= _CLOSE_SHARE * placed:
-            cause = f"the reads map no better than chance: {mapped} fit a transcript" + (
-                ", and those poorly" if placed else ""
-            )
-            raise InputError(sample.name, cause, f"Check the reference's species. {_OVERRIDE}")
+    is_doubtful = placed <= _CHANCE_RATE * total and not allow_unmapped
+    if is_doubtful and sum(sample.spool.map(_count_close, workers)) <= _CLOSE_SHARE * placed:
+        cause = f"the reads map no better than chance: {mapped} fit a transcript"
+        cause += ", and those poorly" if placed else ""
+        raise InputError(sample.name, cause, f"Check the reference's species. {_OVERRIDE}")
 
     warnings = []
     if placed <= _LOW_RATE * total:
@@ -58,7 +57,7 @@ def check_mapping(sample: Sample, allow_unmapped: bool, workers: Workers) -> lis
         warnings.append(f"Only {mapped} map. {advice}")
     if short > 0.05 * total:
         warnings.append(
-            f"{short / total:.0%} of fragments have no read of {WINDOW} bases, and cannot be mapped."
+            f"{short / total:.0%} of fragments have no read of {WINDOW} bases, so do not map."
         )
     if discordant > max(0.25 * placed, 20):
         warnings.append(

@@ -15,8 +15,9 @@ from bitseq_vb.placement.reads.mapper import ShortReadMapper
 from bitseq_vb.placement.reads.sources import lanes_of, open_lane
 from bitseq_vb.placement.sample import TALLY, Sample
 from bitseq_vb.progress import Progress
+from bitseq_vb.read_files import ReadFiles
 from bitseq_vb.runtime.workers import Workers
-from bitseq_vb.settings import ReadFiles, Reading
+from bitseq_vb.settings import Reading
 from bitseq_vb.targets.seeds.index import build_index, whole_targets
 from bitseq_vb.targets.transcriptome import Transcriptome
 

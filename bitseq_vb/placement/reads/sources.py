@@ -9,8 +9,8 @@ from bitseq_vb.formats.fastq.streams import Stream, open_file
 from bitseq_vb.formats.fastq.text import ReadText
 from bitseq_vb.formats.fastq.unaligned_bam import BamLane, is_bam
 from bitseq_vb.placement.alignments.source import file_size, refuse_repeats
+from bitseq_vb.read_files import ReadFiles
 from bitseq_vb.runtime.workers import Workers
-from bitseq_vb.settings import ReadFiles
 
 
 def lanes_of(files: ReadFiles) -> list[tuple[str, ...]]:
@@ -26,11 +26,15 @@ def open_lane(
     """`leftovers` says that single reads here have lost their mates, and may be read 2s."""
     with ExitStack() as stack:
         files = [stack.enter_context(open_file(path, file_size(path) is None)) for path in sources]
-        streams = {path: Stream(file, path, on_read) for path, file in zip(sources, files, strict=True)}
+        streams = {
+            path: Stream(file, path, on_read) for path, file in zip(sources, files, strict=True)
+        }
         for path, stream in streams.items():
             if is_bam(stream.head) and len(sources) > 1:
                 raise InputError(path, "this is BAM, which holds both mates", "Give it with -r")
         if is_bam(streams[sources[0]].head):
             yield BamLane(streams[sources[0]], sources[0], workers)
         else:
-            yield Lane([ReadText(stream.inflated(), path) for path, stream in streams.items()], leftovers)
+            yield Lane(
+                [ReadText(stream.inflated(), path) for path, stream in streams.items()], leftovers
+            )
