@@ -11,6 +11,8 @@ from scipy import stats
 import bitseq_vb
 from bitseq_vb.arrays import edges_of
 from bitseq_vb.likelihood.table import Likelihoods, LikelihoodTable, Transcripts
+from bitseq_vb.models.abundance import division, gibbs
+from bitseq_vb.models.abundance.components import split_components
 from bitseq_vb.models.abundance.samples import Samples, Spread
 
 
@@ -75,6 +77,24 @@ def test_samples_match_the_enumerated_posterior(prior):
     assert sum(abs(seen[counts] / len(draws) - exact[counts]) for counts in exact) / 2 < 0.06
 
 
+@pytest.mark.parametrize("prior", [0.1, 1.0])
+def test_a_divided_component_has_the_enumerated_posterior(monkeypatch, prior):
+    monkeypatch.setattr(division, "ENTRIES_PER_PIECE", 1)
+    # The first two trade. The others overlap too little for that, and so are parts of their own.
+    matrix = [[1, 0.8, 0, 0], [0.1, 0, 1, 0], [0, 0.1, 0.05, 1], [0, 0, 1, 0], [0, 0, 0, 1]]
+    fragments, noise = [3, 7, 2, 1, 1], [0.0, 0.02, 0.3, 0.0, 0.0]
+    exact = enumerated_posterior(matrix, fragments, noise, prior)
+    likelihoods = likelihoods_of(matrix, fragments, noise)
+    draws = infer(likelihoods, samples=4000, prior=prior).samples.draws
+    components = split_components(likelihoods.table, merge_duplicates=False)
+    divided = gibbs._division(components, draws.mean(axis=0), (0, 1))
+    assert [part.columns.tolist() for part in divided.parts] == [[0, 1], [2], [3]]
+    outcomes, chances = np.array(list(exact)), np.array(list(exact.values()))
+    for transcript, count in itertools.product(range(4), range(11)):
+        expected = chances[outcomes[:, transcript] <= count].sum()
+        assert np.mean(draws[:, transcript] <= count) == pytest.approx(expected, abs=0.03)
+
+
 @pytest.mark.parametrize(("shared", "prior"), [(40, 1.0), (5000, 0.1), (5000, 1.0), (10**6, 50.0)])
 def test_identical_transcripts_share_as_the_prior_says(shared, prior):
     samples = infer(likelihoods_of([[1, 1]], [shared]), samples=2000, prior=prior).samples
@@ -134,7 +154,8 @@ def test_intervals_are_calibrated_where_the_model_is_true(linked):
 
 @pytest.mark.parametrize("linked", [False, True])
 def test_samples_depend_on_the_seed_and_not_on_threads(linked, monkeypatch):
-    monkeypatch.setattr("bitseq_vb.models.abundance.gibbs._ENTRIES_PER_PIECE", 100)
+    for module in (gibbs, division):
+        monkeypatch.setattr(module, "ENTRIES_PER_PIECE", 100)
     likelihoods, _ = gene_families(40, linked)
     one, three, other = (
         infer(likelihoods, threads, samples=11, seed=seed).samples.draws

@@ -22,6 +22,12 @@ class Rows(NamedTuple):
     """Each row's likelihood under the noise transcript, which joins no components."""
     fragments: Floats
 
+    def take(self, rows: Ints) -> "Rows":
+        sizes = self.edges[rows + 1] - self.edges[rows]
+        entries = runs(self.edges[rows], sizes)
+        per_entry = self.columns[entries], self.likelihoods[entries]
+        return Rows(edges_of(sizes), *per_entry, self.noise[rows], self.fragments[rows])
+
 
 @dataclass(frozen=True)
 class Components:
@@ -42,12 +48,7 @@ class Components:
 
     def of_rows(self, rows: Ints, fragments: Floats) -> "Components":
         """The same components with only these rows, in ascending order, and new counts."""
-        edges, columns, likelihoods, noise, _ = self.rows
-        sizes = edges[rows + 1] - edges[rows]
-        entries = runs(edges[rows], sizes)
-        taken = Rows(
-            edges_of(sizes), columns[entries], likelihoods[entries], noise[rows], fragments
-        )
+        taken = self.rows.take(rows)._replace(fragments=fragments)
         return replace(self, rows=taken, row_edges=np.searchsorted(rows, self.row_edges))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from bitseq_vb.arrays import Floats, Ints, edges_of
 from bitseq_vb.likelihood.table import LikelihoodTable
 from bitseq_vb.models.abundance.components import Components, Rows, split_components
+from bitseq_vb.models.abundance.division import ENTRIES_PER_PIECE, Division, divide
 from bitseq_vb.models.abundance.fit import NOISE_PRIOR, Fit
 from bitseq_vb.models.abundance.overlaps import find_pairs, transpose
 from bitseq_vb.models.abundance.samples import Samples
@@ -20,8 +21,6 @@ from bitseq_vb.settings import Inference
 CHAINS = 4
 SWEEPS_PER_SAMPLE = 2
 BURN_IN_SAMPLES = 10
-_ENTRIES_PER_PIECE = 1 << 15
-"""Few enough to stay in the processor's cache from one sweep to the next."""
 
 
 @dataclass
@@ -29,14 +28,16 @@ class _Chain:
     weights: Floats
     counts: Ints
     noise_weight: float
+    fragments: list[Floats]
+    """Of the rows of each division."""
     streams: list[np.random.Generator]
-    """One for each piece and a last for noise, so that no draw depends on the threads."""
+    """One for each job and one for noise, so that no draw depends on the threads."""
 
 
 def sample_counts(
     table: LikelihoodTable, fit: Fit, inference: Inference, workers: Workers
 ) -> Samples:
-    """Each chain advances its pieces apart, and then redraws the noise weight that they share."""
+    """Each chain advances its parts apart, and then redraws the noise weight that they share."""
     components = split_components(table, merge_duplicates=False)
     listed = np.flatnonzero(components.column_of >= 0)
     columns, fitted = components.column_of[listed], np.empty(len(listed))
@@ -44,8 +45,9 @@ def sample_counts(
     fitted[columns] = np.append(fit.counts, background)[listed]
     kept = listed < table.transcript_count  # Background is sampled too, but not reported.
     spans = list(pairwise(_cut(components)))
-    pieces = list(workers.map(partial(_piece, components, fitted), spans))
-    places = [slice(*components.column_edges[list(span)]) for span in spans]
+    divisions = list(workers.map(partial(_division, components, fitted), spans))
+    parts = [(number, part) for number, each in enumerate(divisions) for part in each.parts]
+    shared = [(number, rows) for number, each in enumerate(divisions) for rows in each.shared]
     certain_noise = table.fragments[table.row_sizes == 0].sum()
 
     chains = [
@@ -53,33 +55,45 @@ def sample_counts(
             fitted + inference.prior,
             np.zeros(len(listed), np.int64),
             fit.noise + NOISE_PRIOR,
-            list(_streams(inference.seed, number, len(pieces) + 1)),
+            [each.fragments.copy() if each.shared else each.fragments for each in divisions],
+            list(_streams(inference.seed, number, len(parts) + 1 + len(shared))),
         )
         for number in range(min(CHAINS, inference.samples))
     ]
 
+    def share_out(job: tuple[int, _Chain]) -> None:
+        number, chain = job
+        division, rows = shared[number]
+        random = chain.streams[len(parts) + 1 + number]
+        rows.redraw(chain.weights, chain.noise_weight, chain.fragments[division], random)
+
     def advance(job: tuple[int, _Chain]) -> int:
         number, chain = job
-        piece, place = pieces[number], places[number]
-        return sweep(
+        division, (piece, place, rows) = parts[number]
+        piece = piece._replace(rows=piece.rows._replace(fragments=chain.fragments[division][rows]))
+        weights, counts = chain.weights[place], chain.counts[place]
+        noise = sweep(
             piece,
             float(inference.prior),
             chain.noise_weight,
             SWEEPS_PER_SAMPLE,
-            chain.weights[place],
-            chain.counts[place],
+            weights,
+            counts,
             scratch_for(piece),
             chain.streams[number],
         )
+        chain.weights[place], chain.counts[place] = weights, counts
+        return noise
 
     widest = np.promote_types(np.uint32, np.min_scalar_type(table.fragments.sum()))
     draws = np.empty((inference.samples, kept.sum()), widest)
     for first in range(-BURN_IN_SAMPLES * len(chains), len(draws), len(chains)):
         running = chains[: len(draws) - first]
-        noise = list(workers.map(advance, product(range(len(pieces)), running)))
+        workers.run(share_out, product(range(len(shared)), running))
+        noise = list(workers.map(advance, product(range(len(parts)), running)))
         for number, chain in enumerate(running):
             count = certain_noise + sum(noise[number :: len(running)])
-            chain.noise_weight = chain.streams[-1].standard_gamma(NOISE_PRIOR + count)
+            chain.noise_weight = chain.streams[len(parts)].standard_gamma(NOISE_PRIOR + count)
             if first >= 0:
                 draws[first + number] = chain.counts[columns[kept]]
     return Samples(draws, listed[kept], table.transcript_count, len(chains))
@@ -93,11 +107,11 @@ def _streams(seed: int, chain: int, count: int) -> Iterator[np.random.Generator]
 def _cut(components: Components) -> Ints:
     """The component at which each piece begins, and the number of components."""
     entries = components.rows.edges[components.row_edges]
-    marks = np.append(np.arange(0, entries[-1], _ENTRIES_PER_PIECE), entries[-1])
+    marks = np.append(np.arange(0, entries[-1], ENTRIES_PER_PIECE), entries[-1])
     return np.unique(np.searchsorted(entries, marks))
 
 
-def _piece(components: Components, fitted: Floats, span: tuple[int, int]) -> Piece:
+def _division(components: Components, fitted: Floats, span: tuple[int, int]) -> Division:
     whole, blocks = components.rows, slice(span[0], span[1] + 1)
     row_edges, column_edges = components.row_edges[blocks], components.column_edges[blocks]
     own_rows, entry_edges = slice(row_edges[0], row_edges[-1]), whole.edges[row_edges]
@@ -112,4 +126,4 @@ def _piece(components: Components, fitted: Floats, span: tuple[int, int]) -> Pie
     )
     counts = fitted[column_edges[0] : column_edges[-1]]
     columns = transpose(rows, len(counts))
-    return Piece(rows, columns, find_pairs(rows, columns, counts))
+    return divide(Piece(rows, columns, find_pairs(rows, columns, counts)), int(column_edges[0]))

@@ -89,6 +89,22 @@ def sweep(
     return noise
 
 
+@kernel
+def share_rows(
+    wholes: Rows,
+    shares: Rows,
+    weights: Floats,
+    noise_weight: float,
+    counts: Ints,
+    z: Floats,
+    cumulative: Floats,
+    random: Generator,
+) -> None:
+    """Fill `counts` with a draw of the fragments that each share gets of its whole row's."""
+    _sum_rows(shares, weights, noise_weight, z)
+    _assign(wholes, z, 0.0, counts, cumulative, random)
+
+
 @inlined
 def _sum_rows(rows: Rows, weights: Floats, noise_weight: float, z: Floats) -> None:
     for row in range(len(z)):
