@@ -11,6 +11,8 @@ PathLike = str | os.PathLike[str]
 METHODS = ("fr", "hs", "pr", "vbem", "svi")
 PLOT_FORMATS = ("png", "svg", "pdf")
 LIBRARY_CODES = ("A", "IU", "ISF", "ISR", "OU", "OSF", "OSR", "MU", "MSF", "MSR", "U", "SF", "SR")
+PROTOCOLS = ("auto", "fragments", "long", "tags")
+USUAL_FRAGMENT_MEAN, USUAL_FRAGMENT_SD = 200.0, 80.0
 
 
 def _require(condition: bool, message: str) -> None:
@@ -72,9 +74,11 @@ class Reading:
 
     library: str = "A"
     """One of salmon's library codes; A detects it."""
-    fragment_mean: float = 200.0
+    protocol: str = "auto"
+    """What a read is: one of sheared fragments, a long read of a whole molecule, or a 3' tag."""
+    fragment_mean: float | None = None
     """With `fragment_sd`, the fragment lengths of single reads. Pairs show their own."""
-    fragment_sd: float = 80.0
+    fragment_sd: float | None = None
     length_correction: bool = True
     bias: bool = True
     temp_dir: Path | None = None
@@ -82,5 +86,13 @@ class Reading:
     def __post_init__(self) -> None:
         codes = ", ".join(LIBRARY_CODES)
         _require(self.library in LIBRARY_CODES, f"the library type must be one of {codes}")
-        _require(1 <= self.fragment_mean <= 10_000, "the mean fragment length must be 1 to 10,000")
-        _require(0 <= self.fragment_sd <= 10_000, "the fragment length's SD must be 0 to 10,000")
+        _require(self.protocol in PROTOCOLS, f"the protocol must be one of {', '.join(PROTOCOLS)}")
+        mean, sd = self.fragment_mean, self.fragment_sd
+        _require(
+            mean is None or 1 <= mean <= 10_000, "the mean fragment length must be 1 to 10,000"
+        )
+        _require(sd is None or 0 <= sd <= 10_000, "the fragment length's SD must be 0 to 10,000")
+
+    @property
+    def states_lengths(self) -> bool:
+        return self.fragment_mean is not None or self.fragment_sd is not None

@@ -7,7 +7,16 @@ from typing import Any, TypeVar
 
 import click
 
-from bitseq_vb.settings import LIBRARY_CODES, METHODS, Inference, Optimiser, Reading
+from bitseq_vb.settings import (
+    LIBRARY_CODES,
+    METHODS,
+    PROTOCOLS,
+    USUAL_FRAGMENT_MEAN,
+    USUAL_FRAGMENT_SD,
+    Inference,
+    Optimiser,
+    Reading,
+)
 from bitseq_vb.study.exploration.defaults import MOST_GROUPS, MOST_RESTARTS
 
 Settings = TypeVar("Settings", Optimiser, Inference, Reading)
@@ -124,20 +133,27 @@ reading = _together(
         help=f"The library type, in salmon's codes ({', '.join(LIBRARY_CODES)}). A detects it.",
     ),
     _option(
-        "--fragment-mean",
-        default=Reading.fragment_mean,
-        help="The mean fragment length, for single reads.",
+        "--protocol",
+        type=click.Choice(PROTOCOLS, case_sensitive=False),
+        default=Reading.protocol,
+        help="What a read is: a sheared fragment, a long read of a whole molecule, or a 3' tag. "
+        "auto decides from where the reads lie.",
     ),
-    _option(
+    click.option(
+        "--fragment-mean",
+        type=float,
+        help=f"The mean fragment length, for single reads.  [default: {USUAL_FRAGMENT_MEAN:g}]",
+    ),
+    click.option(
         "--fragment-sd",
-        default=Reading.fragment_sd,
-        help="The standard deviation of the fragment length, for single reads.",
+        type=float,
+        help=f"Its standard deviation.  [default: {USUAL_FRAGMENT_SD:g}]",
     ),
     _option("--bias/--no-bias", default=Reading.bias, help="Learn position, GC and sequence bias."),
     _option(
         "--length-correction/--no-length-correction",
         default=Reading.length_correction,
-        help="Turn off for 3' tag libraries, whose counts do not grow with length.",
+        help="Off, counts are not taken to grow with length, as for tags and long reads.",
     ),
     _option(
         "--temp-dir",

@@ -12,13 +12,23 @@ def summarise_library(likelihoods: "Likelihoods") -> list[str]:
         return []
     origin = "detected" if library["detected"] else "declared"
     lines = [f"Library:    {library['type']} ({origin}; {library['sense_share']:.1%} sense)"]
+    # Tables of format version 1 have no lanes or protocol.
+    lanes = library.get("lane_strands", [])
+    if any(lane != lanes[0] for lane in lanes):
+        rates = ", ".join(f"{code} at {rate:.1%}" for code, rate in lanes)
+        lines.append(f"Strands:    the files differ: {rates}")
+    if "protocol" in library:
+        lines.append(f"Protocol:   {library['protocol']} ({library['protocol_reason']})")
     if lengths := library["fragment_length"]:
         origin = (
-            "learned" if lengths["learned"] else "assumed; set --fragment-mean and --fragment-sd"
+            "stated" if lengths.get("stated") else "assumed; set --fragment-mean and --fragment-sd"
         )
+        origin = "learned" if lengths["learned"] else origin
         lines.append(f"Lengths:    mean {lengths['mean']:.0f}, SD {lengths['sd']:.0f} ({origin})")
     else:
         lines.append(f"Lengths:    {'long reads, so ' * library['long_reads']}no length correction")
+    if library.get("open_ends", 0) >= 0.01:
+        lines.append(f"Open ends:  reads run past {library['open_ends']:.0%} of transcript ends")
     if library["bias_sought"]:
         lines.append(f"Bias:       {'corrected' if library['bias'] else 'none found'}")
     return lines

@@ -1,4 +1,4 @@
-"""The library model as JSON values, for meta_info.json and the report."""
+"""The bias model as JSON values, for meta_info.json and the report."""
 
 from typing import Any
 
@@ -24,35 +24,9 @@ from bitseq_vb.library.bias.cells import (
     TABLES_PER_END,
     Bias,
 )
-from bitseq_vb.library.learning import has_long_reads, shows_lengths
-from bitseq_vb.library.model import Library
-from bitseq_vb.placement.sample import Sample
-from bitseq_vb.settings import Reading
 
 
-def describe_library(sample: Sample, library: Library, reading: Reading) -> dict[str, Any]:
-    kind, learned = library.kind, shows_lengths(library.kind)
-    lengths = {
-        "mean": round(library.lengths.mean, 2) if learned else reading.fragment_mean,
-        "sd": round(library.lengths.sd, 2) if learned else reading.fragment_sd,
-        "learned": learned,
-    }
-    return {
-        "type": kind.code,
-        "detected": reading.library == "A",
-        "sense_share": round(kind.sense_share, 4),
-        "pairs": kind.pairs,
-        "single_reads": kind.single_reads,
-        "orphans": int(sample.tally["orphans"]),
-        "long_reads": has_long_reads(sample, kind),
-        "length_correction": library.length_correction,
-        "fragment_length": lengths if library.length_correction else None,
-        "bias_sought": reading.bias and library.length_correction,
-        "bias": _describe_bias(library.bias) if library.has_bias else None,
-    }
-
-
-def _describe_bias(bias: Bias) -> dict[str, Any]:
+def describe_bias(bias: Bias) -> dict[str, Any]:
     def table(number: int) -> Floats:
         return bias.log_weights[TABLE_EDGES[number] : TABLE_EDGES[number + 1]].astype(np.float64)
 

@@ -1,131 +1,83 @@
-"""The library model: how likely a transcript is to yield a fragment in a given place."""
+"""The library model, learned from the sample itself: how likely each placement is."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
-import numpy as np
-
-from bitseq_vb.arrays import Floats, Ints, Records
-from bitseq_vb.formats.bases import Sequences
-from bitseq_vb.library.bias.cells import NO_BIAS, TABLES, Bias, log_weight_of, prefetch_bases
-from bitseq_vb.library.bias.normalisers import mean_weights
-from bitseq_vb.library.bias.peaks import peak_weights
-from bitseq_vb.library.lengths import FragmentLengths
-from bitseq_vb.library.long_reads import EndGaps
-from bitseq_vb.library.strand import LibraryType
-from bitseq_vb.placement.placements import COST_UNIT, SINGLE
-from bitseq_vb.runtime.jit import kernel
+from bitseq_vb.library.protocol import Protocol
+from bitseq_vb.library.protocols.detection import detect_protocol
+from bitseq_vb.library.protocols.fragments import learn_fragments
+from bitseq_vb.library.protocols.long import learn_long_reads
+from bitseq_vb.library.protocols.tags import learn_tags
+from bitseq_vb.library.strand.model import Strand, learn_strand
+from bitseq_vb.library.training import Training
+from bitseq_vb.placement.sample import Sample
 from bitseq_vb.runtime.workers import Workers
+from bitseq_vb.settings import USUAL_FRAGMENT_MEAN, USUAL_FRAGMENT_SD, Reading
 
-LENGTH_QUANTILES = 8
-UNCORRECTED_LENGTH = 100.0
-"""Every transcript's effective length when counts do not grow with length."""
-
-
-class _Logs(NamedTuple):
-    kinds: int
-    of_length: Floats
-    """log f(l), for a pair."""
-    of_room: Floats
-    """log F(l), for a single read with l bases between its start and the transcript's end."""
+PLACEMENTS_FOR_LENGTHS = 600_000
+PLACEMENTS_FOR_BIAS = 3_000_000
 
 
 @dataclass(frozen=True)
 class Library:
-    sequences: Sequences
-    kind: LibraryType
-    lengths: FragmentLengths
-    length_correction: bool
-    bias: Bias = NO_BIAS
-    end_gaps: EndGaps | None = None
-    """For long reads, in place of fragment lengths."""
+    strand: Strand
+    protocol: Protocol
+    description: dict[str, Any]
+    """As JSON values, for meta_info.json and the report."""
+    warnings: list[str]
 
-    @property
-    def has_bias(self) -> bool:
-        return len(self.bias.log_weights) > 0
 
-    def log_weights(self, placements: Records) -> Floats:
-        """log p(fragment | transcript) but for the normaliser; −inf if the library forbids it."""
-        result = np.empty(len(placements))
-        _weigh(
-            placements, self._logs, self.sequences, self.bias, np.empty(TABLES, np.uint16), result
+def learn_library(sample: Sample, reading: Reading, workers: Workers) -> Library:
+    strand = learn_strand(sample, reading.library, workers)
+    layout, lengths = strand.layout, sample.transcriptome.sequences.lengths
+    with_bias = reading.bias and reading.length_correction
+    most = PLACEMENTS_FOR_BIAS if with_bias else PLACEMENTS_FOR_LENGTHS
+    training = Training(sample.spool, strand, most, workers)
+
+    name, reason, warnings = _choose_protocol(sample, strand, training, reading)
+    protocol: Protocol
+    if name == "fragments":
+        protocol = learn_fragments(sample, layout, training, reading, workers)
+    elif name == "tags":
+        protocol = learn_tags(lengths, training)
+    else:
+        protocol = learn_long_reads(lengths, training)
+
+    description = strand.describe() | {
+        "pairs": layout.pairs,
+        "single_reads": layout.single_reads,
+        "orphans": int(sample.tally["orphans"]),
+        "protocol": name,
+        "protocol_reason": reason,
+        "long_reads": name == "long",
+        "length_correction": False,
+        "fragment_length": None,
+        "bias_sought": with_bias and name == "fragments",
+        "bias": None,
+    }
+    return Library(strand, protocol, description | protocol.describe(), warnings)
+
+
+def _choose_protocol(
+    sample: Sample, strand: Strand, training: Training, reading: Reading
+) -> tuple[str, str, list[str]]:
+    """The protocol, the reason for it, and any warning. What the user states wins."""
+    if reading.protocol != "auto":
+        return reading.protocol, "stated", []
+    name, reason = detect_protocol(training, sample.transcriptome.sequences.lengths)
+    if name == "fragments" or not (reading.states_lengths and reading.length_correction):
+        return name, reason, []
+    longest = (reading.fragment_mean or USUAL_FRAGMENT_MEAN) + 3 * (
+        reading.fragment_sd or USUAL_FRAGMENT_SD
+    )
+    if sample.tally["single_bases"] > longest * max(strand.layout.single_reads, 1):
+        return (
+            name,
+            reason,
+            ["The reads are longer than the stated fragments, so those are ignored."],
         )
-        if self.end_gaps:
-            result += self.end_gaps.log_weights(placements, self.sequences.lengths)
-        return result
-
-    def normalisers(self, quantiles: Ints, workers: Workers) -> Floats:
-        """Σ f(length) · bias over all the places in each transcript.
-
-        Bias is summed over every start, at each transcript's number of `quantiles` of the fragment
-        length. Where that is 0, the transcript takes the median weight of the others.
-        """
-        if not self.has_bias or not quantiles.any():
-            return self.positions
-        summed = np.flatnonzero(quantiles)
-        weights = mean_weights(self.bias, self.lengths, self.sequences, summed, quantiles, workers)
-        normalisers = self.positions * np.median(weights / self._peaks[summed]) * self._peaks
-        normalisers[summed] = self.positions[summed] * weights
-        return normalisers
-
-    def effective_lengths(self, normalisers: Floats, workers: Workers) -> Floats:
-        """As reported: with the bias weights scaled so that the median transcript's is 1."""
-        if not self.length_correction:
-            return np.full(len(normalisers), UNCORRECTED_LENGTH)
-        if not self.has_bias:
-            return self.lengths.effective_lengths(self.sequences.lengths)
-        weights = normalisers / self.positions
-        # A slope shows where fragments lie, but is too noisy to show how many were lost.
-        sloped, level = (
-            np.flatnonzero(self.bias.slopes),
-            self.bias._replace(slopes=0 * self.bias.slopes),
-        )
-        quantiles = np.full(len(weights), LENGTH_QUANTILES)
-        weights[sloped] = mean_weights(
-            level, self.lengths, self.sequences, sloped, quantiles, workers
-        )
-        weights /= self._peaks
-        return self.lengths.effective_lengths(self.sequences.lengths, weights / np.median(weights))
-
-    @cached_property
-    def positions(self) -> Floats:
-        """The normalisers without bias."""
-        lengths = self.sequences.lengths
-        if self.end_gaps:
-            return self.end_gaps.normalisers(lengths)
-        return self.lengths.positions(lengths) if self.length_correction else np.ones(len(lengths))
-
-    @cached_property
-    def _peaks(self) -> Floats:
-        return peak_weights(self.bias, self.sequences.lengths)
-
-    @cached_property
-    def _logs(self) -> _Logs:
-        of_strand = 0.0 if self.kind.stranded else np.log(0.5)
-        room = self.lengths.cumulative if self.length_correction else np.ones(1)
-        with np.errstate(divide="ignore"):
-            of_length, of_room = np.log(self.lengths.probabilities), np.log(room)
-        return _Logs(self.kind.kinds, of_length + of_strand, of_room + of_strand)
-
-
-@kernel
-def _weigh(
-    placements: Records, logs: _Logs, sequences: Sequences, bias: Bias, cells: Ints, result: Floats
-) -> None:
-    for index, placement in enumerate(placements):
-        if not logs.kinds >> placement.kind & 1:
-            result[index] = -np.inf
-            continue
-        log_weight = -placement.cost / COST_UNIT
-        if placement.kind >> 1 == SINGLE:
-            room = sequences.lengths[placement.transcript] - placement.start
-            if placement.reverse:
-                room = placement.start + placement.length
-            log_weight += logs.of_room[min(room, len(logs.of_room) - 1)]
-        else:
-            log_weight += logs.of_length[placement.length]
-        if len(bias.log_weights):
-            prefetch_bases(placements[min(index + 8, len(placements) - 1)], sequences)
-            log_weight += log_weight_of(placement, sequences, bias, cells)
-        result[index] = log_weight
+    doubt = (
+        f"Fragment lengths were stated, so the reads are counted as fragments, but {reason}. "
+        f"If they are not sheared fragments, give --protocol {name}."
+    )
+    return "fragments", "their lengths were stated", [doubt]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bitseq_vb.arrays import Floats, Ints, Records, balanced_ranges, edges_of
-from bitseq_vb.library.model import Library
+from bitseq_vb.library.protocol import Protocol, log_likelihoods
+from bitseq_vb.library.strand.model import Strand
 from bitseq_vb.placement.placements import COST_UNIT, LONGEST_FRAGMENT, SINGLE, Placed, Spool
 from bitseq_vb.runtime.bits import mix
 from bitseq_vb.runtime.jit import kernel
@@ -26,23 +27,25 @@ class _Part(NamedTuple):
 class Training:
     """A subsample chosen by name and ordered by content, so that record order cannot matter."""
 
-    def __init__(self, spool: Spool, kinds: int, most_placements: int, workers: Workers) -> None:
+    def __init__(
+        self, spool: Spool, strand: Strand, most_placements: int, workers: Workers
+    ) -> None:
         share = min(1.0, most_placements / spool.placements.size)
-        last_name = int(share * 0xFFFFFFFF)
+        last_name, excess = int(share * 0xFFFFFFFF), strand.new_excess()  # Written, never read.
 
-        def choose(placed: Placed) -> tuple[Ints, Ints, Records]:
-            keys, sizes = np.empty((2, len(placed.fragments)), np.int64)
-            fragments, placements = _choose(placed, kinds, last_name, keys, sizes)
-            return (
-                keys[:fragments].copy(),
-                sizes[:fragments].copy(),
-                placed.placements[:placements].copy(),
-            )
+        def choose(placed: Placed) -> tuple[Ints, Records, Records]:
+            placed = strand.apply(placed, excess)
+            keys = np.empty(len(placed.fragments), np.int64)
+            fragments, placements = _choose(placed, last_name, keys)
+            kept = keys[:fragments], placed.fragments[:fragments], placed.placements[:placements]
+            return kept[0].copy(), kept[1].copy(), kept[2].copy()
 
-        keys, sizes, placements = map(np.concatenate, zip(*spool.map(choose, workers), strict=True))
+        chosen = zip(*spool.map(choose, workers), strict=True)
+        keys, fragments, placements = map(np.concatenate, chosen)
         order = np.argsort(keys)
-        self.placements = take_rows(placements, edges_of(sizes), order, workers)
-        self.edges = edges_of(sizes[order])
+        self.fragments = np.take(fragments, order)
+        self.placements = take_rows(placements, edges_of(fragments["placements"]), order, workers)
+        self.edges = edges_of(self.fragments["placements"])
         self.transcripts = self.placements["transcript"].astype(np.uint32)
         self.posterior = np.zeros(len(self.placements), np.float32)
         """Each placement's share of its fragment, as of the last `assign`."""
@@ -55,10 +58,10 @@ class Training:
             arrays = self.placements, self.transcripts, weights, self.posterior
             self._parts.append(_Part(edges - edges[0], *(array[own] for array in arrays)))
 
-    def assign(self, library: Library, normalisers: Floats, counts: Floats, steps: int) -> Floats:
+    def assign(self, protocol: Protocol, normalisers: Floats, counts: Floats, steps: int) -> Floats:
         """Take EM steps from `counts`, and return the new ones."""
         self._workers.run(
-            lambda part: _scale(part, library.log_weights(part.placements)), self._parts
+            lambda part: _scale(part, log_likelihoods(protocol, part.placements)), self._parts
         )
         for _ in range(steps):
             # Much as a sparse prior would, but a transcript that was ruled out can come back.
@@ -84,18 +87,17 @@ class Training:
 
 
 @kernel
-def _choose(placed: Placed, kinds: int, last_name: int, keys: Ints, sizes: Ints) -> tuple[int, int]:
-    """Move the chosen fragments' allowed placements to the front, and fill their keys and sizes."""
+def _choose(placed: Placed, last_name: int, keys: Ints) -> tuple[int, int]:
+    """Move the chosen fragments and their good placements to the front, and fill their keys."""
     placements = placed.placements
     fragments = kept = stop = 0
     for fragment in placed.fragments:
         start, stop = stop, stop + fragment.placements
         if fragment.name & 0xFFFFFFFF > last_name:
             continue
-        size = content = 0
+        size, content = 0, mix(0, fragment.overhang << 16 | fragment.overhang_bases)
         for placement in placements[start:stop]:
-            allowed = kinds >> placement.kind & 1
-            if allowed and placement.cost + _CLEAR_OF_NOISE < fragment.noise_cost:
+            if placement.cost + _CLEAR_OF_NOISE < fragment.noise_cost:
                 content = mix(content, placement.transcript << 32 | placement.start)
                 shape = placement.length << 8 | placement.kind << 1 | placement.reverse
                 content = mix(content, placement.cost << 32 | np.int64(shape))
@@ -104,7 +106,8 @@ def _choose(placed: Placed, kinds: int, last_name: int, keys: Ints, sizes: Ints)
         if size:
             # By transcript first, which keeps each pass within the processor's cache.
             keys[fragments] = placements[kept].transcript << 40 | content & (1 << 40) - 1
-            sizes[fragments] = size
+            fragment.placements = size
+            placed.fragments[fragments] = fragment
             fragments, kept = fragments + 1, kept + size
     return fragments, kept
 

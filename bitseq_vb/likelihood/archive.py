@@ -24,7 +24,7 @@ from bitseq_vb.likelihood.table import (
 from bitseq_vb.targets.exons import EXON, Exons
 
 FORMAT_VERSION = 2
-"""Version 1 had no background, symbols, biotypes or exons."""
+"""Version 1 had no background, symbols, biotypes, exons or wrong_strand."""
 _TABLE_TYPES = {
     "row_edges": np.int64,
     "transcripts": np.int32,
@@ -66,6 +66,7 @@ def write_archive(likelihoods: Likelihoods, path: Path) -> None:
             lengths=transcripts.lengths,
             effective_lengths=transcripts.effective_lengths,
             fragment_lengths=likelihoods.fragment_lengths,
+            wrong_strand=likelihoods.wrong_strand,
             **arrays,
         )
 
@@ -117,8 +118,9 @@ def _unpack(arrays: Mapping[str, Any]) -> Likelihoods:
         exons,
     )
     lengths = _array(arrays, "fragment_lengths", np.float64)
+    wrong = _array(arrays, "wrong_strand", np.float64) if "wrong_strand" in arrays else np.zeros(0)
     return Likelihoods(
-        table, transcripts, about["left_out"], about["library"], lengths, about["warnings"]
+        table, transcripts, about["left_out"], about["library"], lengths, about["warnings"], wrong
     )
 
 
@@ -166,6 +168,8 @@ def _check_arrays(likelihoods: Likelihoods) -> None:
         and np.all(np.isfinite(table.log_noise[table.row_sizes == 0]))
         and np.all(np.abs(table.log_normalisers) < 50)
         and np.isfinite(table.log_scale)
+        and len(likelihoods.wrong_strand) in (0, len(transcripts.names))
+        and np.all((likelihoods.wrong_strand >= 0) & (likelihoods.wrong_strand < 1e14))
         and np.all(transcripts.lengths >= 0)
         and np.all((transcripts.effective_lengths > 0) & (transcripts.effective_lengths < np.inf))
     )

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from bitseq_vb.arrays import Ints, edges_of
-from bitseq_vb.formats.bases import NO_SEQUENCE
+from bitseq_vb.arrays import Floats, Ints, edges_of
 from bitseq_vb.formats.fasta import read_fasta
-from bitseq_vb.library.description import describe_library
-from bitseq_vb.library.learning import learn_library
-from bitseq_vb.library.model import LENGTH_QUANTILES, Library
-from bitseq_vb.library.strand import choose_library_type
+from bitseq_vb.library.model import Library, learn_library
+from bitseq_vb.library.protocol import log_likelihoods
+from bitseq_vb.library.strand.placements import EXCESS_UNIT
 from bitseq_vb.likelihood.merging import Fragments, RowMerger
 from bitseq_vb.likelihood.table import Likelihoods, LikelihoodTable, Transcripts
-from bitseq_vb.placement.alignments.reader import Sample, SampleReader
+from bitseq_vb.placement.alignments.reader import SampleReader
 from bitseq_vb.placement.placements import COST_UNIT, Placed, Spool
+from bitseq_vb.placement.sample import Sample
 from bitseq_vb.progress import Progress
+from bitseq_vb.runtime.per_thread import PerThread
 from bitseq_vb.runtime.ragged import take_rows
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import Reading
@@ -35,55 +35,67 @@ def build_likelihoods(
         reader = SampleReader(
             read_fasta(fasta, workers), spool, workers, reading.temp_dir, progress
         )
-        sample = reader.read(sources)
-        kind = choose_library_type(reading.library, sample.tally["by_kinds"], sample.name)
-        progress.begin("Learning the library model")
-        library = learn_library(sample, kind, reading, workers)
-        progress.begin("Building the likelihood table")
-        table = tabulate(sample, library, workers)
+        return likelihoods_of(reader.read(sources), reading, workers, progress)
+
+
+def likelihoods_of(
+    sample: Sample, reading: Reading, workers: Workers, progress: Progress
+) -> Likelihoods:
+    progress.begin("Learning the library model")
+    library = learn_library(sample, reading, workers)
+    progress.begin("Building the likelihood table")
+    table, wrong_strand = tabulate(sample, library, workers)
 
     reference = sample.transcriptome
     transcripts = Transcripts(
         reference.names,
         reference.sequences.lengths,
-        library.effective_lengths(np.exp(table.log_normalisers), workers),
+        library.protocol.effective_lengths(np.exp(table.log_normalisers), workers),
         [""] * len(reference.names),
         reference.fasta.sequence_hash,
         reference.fasta.name_hash,
     ).labelled(labels_in_titles(reference.titles))
+    layout = library.strand.layout
     left_out = {
         "unaligned": int(sample.tally["unaligned"]),
         "qc_failed": int(sample.tally["qc_failed"]),
-        "discordant": int(sample.tally["discordant"]) + kind.discordant,
-        "wrong_strand": kind.wrong_strand,
+        "discordant": int(sample.tally["discordant"]) + layout.discordant,
+        "wrong_strand": layout.pairs + layout.single_reads - int(table.fragments.sum()),
     }
-    lengths = library.lengths.probabilities if library.length_correction else np.zeros(0)
-    description = describe_library(sample, library, reading)
+    warnings = library.warnings + library.strand.warnings(reference.names, wrong_strand)
     return Likelihoods(
-        table, transcripts, left_out, description, lengths, sample.warnings + kind.warnings
+        table,
+        transcripts,
+        left_out,
+        library.description,
+        library.protocol.fragment_lengths(),
+        sample.warnings + warnings,
+        wrong_strand,
     )
 
 
-def tabulate(sample: Sample, library: Library, workers: Workers) -> LikelihoodTable:
-    merger = RowMerger(BIN_WIDTH)
+def tabulate(sample: Sample, library: Library, workers: Workers) -> tuple[LikelihoodTable, Floats]:
+    """The table, and each transcript's fragments that are left out as antisense RNA."""
+    merger, excess = RowMerger(BIN_WIDTH), PerThread(library.strand.new_excess)
     representative = sample.transcriptome.representative
     used = np.zeros(len(representative), np.bool_)
 
     def add(placed: Placed) -> None:
+        placed = library.strand.apply(placed, excess.own())
         transcripts = placed.placements["transcript"].copy()
         used[transcripts] = True
         sizes, noise_costs = placed.fragments["placements"], placed.fragments["noise_cost"]
-        log_weights = library.log_weights(placed.placements)
+        log_weights = log_likelihoods(library.protocol, placed.placements)
         merger.add(
             Fragments(sizes.astype(np.int64), transcripts, log_weights, noise_costs / -COST_UNIT)
         )
 
     for _ in sample.spool.map(add, workers):
         pass
-    has_bases = (library.sequences.starts != NO_SEQUENCE) & (library.sequences.lengths > 0)
-    # The lengths of transcripts that no fragment lists cannot move any count.
-    normalisers = library.normalisers(np.where(used, LENGTH_QUANTILES, 2 * has_bases), workers)
-    return _with_duplicates(merger.finish(np.log(normalisers[representative])), representative)
+    normalisers = library.protocol.normalisers(used, workers)
+    table = _with_duplicates(merger.finish(np.log(normalisers[representative])), representative)
+    owners = representative[: len(sample.transcriptome.names)]
+    return table, np.sum(excess.all, axis=0)[owners] / (EXCESS_UNIT * np.bincount(owners)[owners])
 
 
 def _with_duplicates(table: LikelihoodTable, representative: Ints) -> LikelihoodTable:

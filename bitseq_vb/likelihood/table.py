@@ -68,7 +68,7 @@ class LikelihoodTable:
 
 @dataclass(frozen=True)
 class Transcripts:
-    """The rows of every result table, in the order of the alignment header."""
+    """The rows of every result table, in the order of the FASTA or annotation."""
 
     names: list[str]
     lengths: Ints
@@ -110,3 +110,5 @@ class Likelihoods:
     fragment_lengths: Floats = field(default_factory=lambda: np.zeros(0))
     """The probability of each fragment length from 0, if lengths were modelled."""
     warnings: list[str] = field(default_factory=list)
+    wrong_strand: Floats = field(default_factory=lambda: np.zeros(0))
+    """Each transcript's part of the fragments left out as `wrong_strand`, if that is known."""

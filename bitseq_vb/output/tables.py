@@ -63,6 +63,8 @@ def _columns(result: Quantification, group_of: Ints) -> dict[str, Column]:
         spread = spread.for_users(columns["count"].values, unique, ambiguous)
         for name, values in spread._asdict().items():
             columns[f"count_{name}"] = Column(values, COUNT_DECIMALS)
+    if len(result.likelihoods.wrong_strand):
+        columns["wrong_strand"] = Column(total(result.likelihoods.wrong_strand), COUNT_DECIMALS)
     return columns
 
 

@@ -9,11 +9,15 @@ from typing import Self
 
 import numpy as np
 
-from bitseq_vb.arrays import Floats, Ints, Records
+from bitseq_vb.arrays import Bools, Floats, Ints, Records
 from bitseq_vb.library.lengths import LENGTHS
+from bitseq_vb.library.protocol import Protocol
+from bitseq_vb.library.protocols.distances import heavy_tail, smoothed_distances
+from bitseq_vb.library.training import Training
+from bitseq_vb.runtime.workers import Workers
 
-_BIN_EDGES = np.unique(np.append(0, np.geomspace(8, len(LENGTHS), 28).round().astype(np.int64)))
-_VAGUE = (LENGTHS + 50.0) ** -1.5 / ((LENGTHS + 50.0) ** -1.5).sum()
+_ROUNDS = 3
+_VAGUE = heavy_tail(50)
 _VAGUE_READS = 10
 """The vague distribution counts for this many reads, and for at least a hundredth of all."""
 
@@ -48,16 +52,32 @@ class EndGaps:
 
         def refit(gaps: Ints, other_end: Floats) -> Floats:
             exposure = _convolve(rates[::-1], np.cumsum(other_end))[::-1]
-            exposure = np.maximum(exposure, 0.05 * exposure[0])
             observed = np.bincount(gaps, posterior, len(LENGTHS))
-            seen, exposed = (
-                np.add.reduceat(each, _BIN_EDGES[:-1]) for each in (observed, exposure)
-            )
-            density = np.interp(LENGTHS, (_BIN_EDGES[:-1] + _BIN_EDGES[1:] - 1) / 2, seen / exposed)
-            return (1 - vague_share) * density / density.sum() + vague_share * _VAGUE
+            return smoothed_distances(observed, exposure, _VAGUE, vague_share)
 
         gaps_5, gaps_3 = _gaps(placements, transcript_lengths)
         return type(self)(refit(gaps_5, self.at_3), refit(gaps_3, self.at_5))
+
+
+@dataclass(frozen=True)
+class LongReads(Protocol):
+    lengths: Ints
+    """Of the transcripts."""
+    gaps: EndGaps
+
+    def log_weights(self, placements: Records) -> Floats:
+        return self.gaps.log_weights(placements, self.lengths)
+
+    def normalisers(self, used: Bools, workers: Workers) -> Floats:
+        return self.gaps.normalisers(self.lengths)
+
+
+def learn_long_reads(lengths: Ints, training: Training) -> LongReads:
+    gaps, counts = EndGaps.vague(), np.ones(len(lengths))
+    for _ in range(_ROUNDS if len(training.placements) else 0):
+        counts = training.assign(LongReads(lengths, gaps), gaps.normalisers(lengths), counts, 4)
+        gaps = gaps.refitted(training.placements, training.posterior, counts, lengths)
+    return LongReads(lengths, gaps)
 
 
 def _gaps(placements: Records, transcript_lengths: Ints) -> tuple[Ints, Ints]:

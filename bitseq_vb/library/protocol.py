@@ -1,0 +1,41 @@
+"""What the rest of the program asks of a protocol."""
+
+import typing
+from typing import Any
+
+import numpy as np
+
+from bitseq_vb.arrays import Bools, Floats, Records
+from bitseq_vb.placement.placements import COST_UNIT
+from bitseq_vb.runtime.workers import Workers
+
+UNCORRECTED_LENGTH = 100.0
+"""Every transcript's effective length when counts do not grow with length."""
+
+
+class Protocol(typing.Protocol):
+    """p(placement | target) is the placement's weight over the target's normaliser.
+
+    The defaults are those of a protocol that reads each molecule once.
+    """
+
+    def log_weights(self, placements: Records) -> Floats: ...
+
+    def normalisers(self, used: Bools, workers: Workers) -> Floats:
+        """One for each target. Those of targets that are not `used` may be rough."""
+
+    def effective_lengths(self, normalisers: Floats, workers: Workers) -> Floats:
+        return np.full(len(normalisers), UNCORRECTED_LENGTH)
+
+    def fragment_lengths(self) -> Floats:
+        """The probability of each length, if they are modelled."""
+        return np.zeros(0)
+
+    def describe(self) -> dict[str, Any]:
+        """What was learned, as JSON values."""
+        return {}
+
+
+def log_likelihoods(protocol: Protocol, placements: Records) -> Floats:
+    """With the bases and the strand, which are in the cost, but without the normaliser."""
+    return protocol.log_weights(placements) - placements["cost"] / COST_UNIT

@@ -1,0 +1,230 @@
+"""Sheared RNA or cDNA: a transcript yields fragments in proportion to its places for them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bitseq_vb.arrays import Bools, Floats, Ints, Records
+from bitseq_vb.formats.bases import NO_SEQUENCE, Sequences
+from bitseq_vb.library.bias.cells import NO_BIAS, TABLES, Bias, log_weight_of, prefetch_bases
+from bitseq_vb.library.bias.dispersion import Assigned
+from bitseq_vb.library.bias.fitting import BiasFitter
+from bitseq_vb.library.bias.normalisers import mean_weights
+from bitseq_vb.library.bias.peaks import peak_weights
+from bitseq_vb.library.description import describe_bias
+from bitseq_vb.library.layout import Layout
+from bitseq_vb.library.lengths import SHORTEST_EFFECTIVE_LENGTH, FragmentLengths
+from bitseq_vb.library.open_ends import OpenEnds, learn_open_ends
+from bitseq_vb.library.protocol import UNCORRECTED_LENGTH, Protocol
+from bitseq_vb.library.training import Training
+from bitseq_vb.placement.placements import SINGLE
+from bitseq_vb.placement.sample import Sample
+from bitseq_vb.runtime.jit import kernel
+from bitseq_vb.runtime.workers import Workers
+from bitseq_vb.settings import USUAL_FRAGMENT_MEAN, USUAL_FRAGMENT_SD, Reading
+
+LENGTH_QUANTILES = 8
+MOST_BIAS_ROUNDS = 8
+MOMENTUM = 0.8
+SETTLED = 0.01
+"""Rounds stop when less than this share of the fragments moves between transcripts."""
+EM_STEPS = 15
+TRAINING_QUANTILES = 4
+_ASSUMED_PAIRS = 10
+"""Lengths that nobody stated count for this many pairs."""
+
+
+class _Logs(NamedTuple):
+    of_length: Floats
+    """log f(l), for a pair."""
+    of_room: Floats
+    """log F(l), for a single read with l bases between its start and a closed end."""
+    openness: Floats
+
+
+@dataclass(frozen=True)
+class Fragments(Protocol):
+    sequences: Sequences
+    lengths: FragmentLengths
+    open_ends: OpenEnds
+    length_correction: bool = True
+    bias: Bias = NO_BIAS
+    origin: dict[str, Any] | None = None
+    """The mean and SD of the lengths as they are reported, and where they came from."""
+
+    def log_weights(self, placements: Records) -> Floats:
+        result, cells = np.empty(len(placements)), np.empty(TABLES, np.uint16)
+        _weigh(placements, self._logs, self.sequences, self.bias, cells, result)
+        return result
+
+    def normalisers(self, used: Bools, workers: Workers) -> Floats:
+        has_bases = (self.sequences.starts != NO_SEQUENCE) & (self.sequences.lengths > 0)
+        return self.summed(np.where(used, LENGTH_QUANTILES, 2 * has_bases), workers)
+
+    def summed(self, quantiles: Ints, workers: Workers) -> Floats:
+        """Σ f(length) · bias over all the places in each transcript.
+
+        Bias is summed over every start, at each transcript's number of `quantiles` of the fragment
+        length. Where that is 0, the transcript takes the median weight of the others.
+        """
+        if not self.has_bias or not quantiles.any():
+            return self.positions
+        summed = np.flatnonzero(quantiles)
+        weights = mean_weights(self.bias, self.lengths, self.sequences, summed, quantiles, workers)
+        normalisers = self.positions * np.median(weights / self._peaks[summed]) * self._peaks
+        normalisers[summed] = self.positions[summed] * weights
+        return normalisers
+
+    def effective_lengths(self, normalisers: Floats, workers: Workers) -> Floats:
+        """As reported: with the bias weights scaled so that the median transcript's is 1."""
+        if not self.length_correction:
+            return np.full(len(normalisers), UNCORRECTED_LENGTH)
+        weights = normalisers / self.positions
+        if self.has_bias:
+            # A slope shows where fragments lie, but is too noisy to show how many were lost.
+            sloped = np.flatnonzero(self.bias.slopes)
+            level = self.bias._replace(slopes=0 * self.bias.slopes)
+            quantiles = np.full(len(weights), LENGTH_QUANTILES)
+            weights[sloped] = mean_weights(
+                level, self.lengths, self.sequences, sloped, quantiles, workers
+            )
+            weights /= self._peaks
+        floor = np.clip(self.sequences.lengths, 1, SHORTEST_EFFECTIVE_LENGTH)
+        return np.maximum(self.positions * weights / np.median(weights), floor)
+
+    def fragment_lengths(self) -> Floats:
+        return self.lengths.probabilities if self.length_correction else np.zeros(0)
+
+    def describe(self) -> dict[str, Any]:
+        if not self.length_correction:
+            return {}
+        return {
+            "length_correction": True,
+            "fragment_length": self.origin,
+            "open_ends": round(float(self.open_ends.openness.mean()), 4),
+            "bias": describe_bias(self.bias) if self.has_bias else None,
+        }
+
+    @property
+    def has_bias(self) -> bool:
+        return len(self.bias.log_weights) > 0
+
+    @cached_property
+    def positions(self) -> Floats:
+        """The normalisers without bias."""
+        if not self.length_correction:
+            return np.ones(len(self.sequences.lengths))
+        return self.lengths.positions(self.sequences.lengths) + self.open_ends.extra_places
+
+    @cached_property
+    def _peaks(self) -> Floats:
+        return peak_weights(self.bias, self.sequences.lengths)
+
+    @cached_property
+    def _logs(self) -> _Logs:
+        room = self.lengths.cumulative if self.length_correction else np.ones(1)
+        with np.errstate(divide="ignore"):
+            return _Logs(np.log(self.lengths.probabilities), np.log(room), self.open_ends.openness)
+
+
+@kernel
+def _weigh(
+    placements: Records, logs: _Logs, sequences: Sequences, bias: Bias, cells: Ints, result: Floats
+) -> None:
+    for index, placement in enumerate(placements):
+        if placement.kind >> 1 == SINGLE:
+            room = sequences.lengths[placement.transcript] - placement.start
+            if placement.reverse:
+                room = placement.start + placement.length
+            log_weight = logs.of_room[min(room, len(logs.of_room) - 1)]
+            openness = logs.openness[1 - placement.reverse, placement.transcript]
+            if openness and log_weight < -1e-3:
+                log_weight = np.log(openness + (1 - openness) * np.exp(log_weight))
+        else:
+            log_weight = logs.of_length[placement.length]
+        if len(bias.log_weights):
+            prefetch_bases(placements[min(index + 8, len(placements) - 1)], sequences)
+            log_weight += log_weight_of(placement, sequences, bias, cells)
+        result[index] = log_weight
+
+
+def learn_fragments(
+    sample: Sample, layout: Layout, training: Training, reading: Reading, workers: Workers
+) -> Fragments:
+    sequences = sample.transcriptome.sequences
+    model, counts = _learn_lengths(sample, layout, training, reading)
+    if not reading.length_correction or not len(training.placements):
+        return model
+    if training.fragments["overhang"].any():
+        counts = training.assign(model, model.positions, counts, steps=4)
+        ends = learn_open_ends(training, counts, sequences.lengths, model.lengths, layout.paired)
+        model = replace(model, open_ends=ends)
+    return _learn_bias(model, layout, training, counts, workers) if reading.bias else model
+
+
+def _learn_lengths(
+    sample: Sample, layout: Layout, training: Training, reading: Reading
+) -> tuple[Fragments, Floats]:
+    """Pairs show their own lengths. Single reads have those stated, or else lean on the pairs'."""
+    sequences, tally = sample.transcriptome.sequences, sample.tally
+    # A fragment is no shorter than its read, which matters for merged mates.
+    read_length = round(tally["single_bases"] / max(layout.single_reads, 1), 2)
+    mean = reading.fragment_mean or max(USUAL_FRAGMENT_MEAN, float(read_length))
+    sd = USUAL_FRAGMENT_SD if reading.fragment_sd is None else reading.fragment_sd
+    given = FragmentLengths.normal(mean, sd)
+    origin = {"mean": mean, "sd": sd, "learned": False, "stated": reading.states_lengths}
+    closed, counts = OpenEnds.closed(len(sequences.lengths)), np.ones(len(sequences.lengths))
+    model = Fragments(sequences, given, closed, reading.length_correction, origin=origin)
+
+    # Start from each fragment's shortest placement, as introns only ever lengthen one.
+    observed = training.pair_lengths(shortest=True) if layout.pairs else np.zeros(0)
+    if not observed.any():
+        return model, counts
+    given_share = (layout.single_reads - tally["orphans"]) / (layout.single_reads + layout.pairs)
+    if not reading.states_lengths:
+        given_share *= _ASSUMED_PAIRS / (_ASSUMED_PAIRS + layout.pairs)
+
+    def with_lengths(of_pairs: FragmentLengths) -> Fragments:
+        mixed = given_share * given.probabilities + (1 - given_share) * of_pairs.probabilities
+        return replace(model, lengths=FragmentLengths(mixed))
+
+    model = with_lengths(FragmentLengths.smoothed(observed))
+    for _ in range(2):
+        counts = training.assign(model, model.positions, counts, steps=4)
+        exposure = model.lengths.exposure(counts, sequences.lengths)
+        model = with_lengths(FragmentLengths.smoothed(training.pair_lengths(), exposure))
+    shown = {"mean": round(model.lengths.mean, 2), "sd": round(model.lengths.sd, 2)}
+    return replace(model, origin=origin | shown | {"learned": bool(given_share < 0.5)}), counts
+
+
+def _learn_bias(
+    unbiased: Fragments, layout: Layout, training: Training, counts: Floats, workers: Workers
+) -> Fragments:
+    """Alternate between assigning the fragments and refitting the tables."""
+    flat = NO_BIAS._replace(
+        paired=layout.paired,
+        usual_length=max(1, round(unbiased.lengths.mean)),
+        forward_share=1 - float(training.placements["reverse"].mean()),
+    )
+    fitter = BiasFitter(flat, unbiased.lengths, unbiased.sequences, workers)
+    # Fragments that run past an open end would look like a bias towards the ends.
+    is_closed = unbiased.open_ends.openness.max(axis=0) < 0.3
+    model = unbiased
+    for number in range(MOST_BIAS_ROUNDS):
+        # The lengths of transcripts with only a fragment or two can hardly move any.
+        normalisers = model.summed(TRAINING_QUANTILES * (counts >= 2), workers)
+        earlier_counts, counts = counts, training.assign(model, normalisers, counts, EM_STEPS)
+        earlier = fitter.bias.log_weights
+        assigned = Assigned(training.edges, training.placements, training.posterior)
+        if not fitter.refit(assigned, counts * is_closed):
+            return unbiased
+        moved = np.abs(counts - earlier_counts).sum() / (2 * counts.sum())
+        if number and moved < SETTLED:
+            break
+        # Short isoforms soak up a 3' bias and give it back slowly, so look ahead.
+        latest = fitter.bias.log_weights
+        ahead = latest + MOMENTUM * (latest - earlier) if number else latest
+        model = replace(model, bias=fitter.bias._replace(log_weights=ahead))
+    return replace(model, bias=fitter.bias)

@@ -1,0 +1,1 @@
+"""Strand as a rate: learning it, and applying it to placements."""

@@ -1,0 +1,125 @@
+"""A sample's strand: one rate for each group of lanes, as salmon's codes name it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bitseq_vb.arrays import Floats, Ints
+from bitseq_vb.errors import InputError
+from bitseq_vb.library.layout import LAYOUT_CODES, Layout, choose_layout
+from bitseq_vb.library.strand.placements import Factors, Lanes, apply_strands, count_strands
+from bitseq_vb.library.strand.rate import STRAND_CODES, StrandRate, estimate_rate, group_lanes
+from bitseq_vb.placement.placements import COST_UNIT, SENSE, Placed
+from bitseq_vb.placement.sample import Sample
+from bitseq_vb.runtime.per_thread import PerThread
+from bitseq_vb.runtime.workers import Workers
+
+_MOST_AGAINST_DECLARED = 0.55
+"""Clear of the half that an unstranded library has against any declared strand."""
+_BACKWARDS_FRAGMENTS, _BACKWARDS_SHARE, _MOST_NAMED = 20, 0.8, 5
+
+
+@dataclass(frozen=True)
+class Strand:
+    layout: Layout
+    declared: str
+    lanes: Lanes
+    rates: list[StrandRate]
+    """For each group of lanes, the largest lane's first."""
+    by_lane: Ints
+    by_transcript: Ints
+    """Both count the fragments that lie one way only; this one by group and strand."""
+
+    @property
+    def code(self) -> str:
+        return self.layout.code + (self.declared if self.declared != "A" else self.rates[0].code)
+
+    def apply(self, placed: Placed, excess: Ints) -> Placed:
+        """The fragments that are counted, at the cost of their strands. Overwrites `placed`."""
+        fragments, placements = apply_strands(placed, self.lanes, self._factors, excess)
+        return Placed(placed.fragments[:fragments], placed.placements[:placements])
+
+    def new_excess(self) -> Ints:
+        return np.zeros(self.lanes.transcripts, np.int64)
+
+    def describe(self) -> dict[str, Any]:
+        sense, total = self.by_lane[:, SENSE].sum(), self.by_lane.sum()
+        lanes = [self.rates[group] for group in self.lanes.group_of]
+        return {
+            "type": self.code,
+            "detected": self.declared == "A",
+            "sense_share": round(float(sense / total), 4) if total else 0.5,
+            "strand_rate": round(1 - self.rates[0].leak, 4),
+            "lane_strands": [[rate.code, round(1 - rate.leak, 4)] for rate in lanes],
+        }
+
+    def warnings(self, names: list[str], excess: Floats) -> list[str]:
+        warnings = []
+        if self.declared in STRAND_CODES and any(rate.code == "U" for rate in self.rates):
+            wrong = self.by_lane[:, 1 - STRAND_CODES[self.declared]].sum() / self.by_lane.sum()
+            warnings.append(
+                f"{wrong:.0%} of fragments are on the wrong strand for {self.code}. "
+                "The library looks unstranded, so they are counted."
+            )
+        left_out = sum(
+            counts[1 - rate.usual] * (1 - rate.counted)
+            for rate, counts in zip(self.rates, self.by_transcript, strict=True)
+        )
+        least = np.maximum(
+            _BACKWARDS_SHARE * self.by_transcript.sum(axis=(0, 1)), _BACKWARDS_FRAGMENTS
+        )
+        backwards = np.flatnonzero(left_out >= least)
+        if len(backwards):
+            named = backwards[np.argsort(-excess[backwards], kind="stable")][:_MOST_NAMED]
+            warnings.append(
+                f"{len(backwards):,} transcripts have nearly all their fragments on the wrong "
+                f"strand, and those are not counted: {', '.join(names[t] for t in named)}"
+                f"{' and others' * (len(backwards) > len(named))} (see wrong_strand in "
+                "transcripts.tsv). That is antisense RNA, unless the reference has them "
+                f"reverse-complemented; then turn them round, or give -l {self.layout.code}U."
+            )
+        return warnings
+
+    @cached_property
+    def _factors(self) -> Factors:
+        shares = [np.roll([1 - rate.leak, rate.leak], rate.usual) for rate in self.rates]
+        costs = np.rint(-COST_UNIT * np.log(shares)).astype(np.int32)
+        return Factors(costs, np.array([rate.counted for rate in self.rates]))
+
+
+def learn_strand(sample: Sample, library_code: str, workers: Workers) -> Strand:
+    """Learn whatever salmon's `library_code` leaves open, which is always the leak."""
+    layout = choose_layout(library_code, sample.tally["by_kinds"])
+    one_group = np.zeros(len(sample.spool.lanes), np.int64)
+    lanes = Lanes(layout.kinds, len(sample.transcriptome.names), one_group)
+    by_lane, by_transcript = _count(sample, lanes, workers)
+    if (group_of := group_lanes(by_lane)).any():
+        lanes = lanes._replace(group_of=group_of)
+        by_lane, by_transcript = _count(sample, lanes, workers)
+
+    declared, rates = library_code.lstrip(LAYOUT_CODES), []
+    for group, counts in enumerate(by_transcript):
+        totals = by_lane[lanes.group_of == group].sum(axis=0)
+        rates.append(estimate_rate(counts, totals, declared))
+        found = estimate_rate(counts, totals, "A") if declared in STRAND_CODES else rates[-1]
+        lost = layout.discordant / sample.tally["by_kinds"].sum()
+        if declared in STRAND_CODES and found.code not in ("U", declared):
+            lost = max(lost, totals[found.usual] / totals.sum())
+        if library_code != "A" and lost > _MOST_AGAINST_DECLARED:
+            usual = choose_layout("A", sample.tally["by_kinds"]).code
+            usual += estimate_rate(counts, totals, "A").code
+            files = np.array(sample.spool.lanes)[lanes.group_of == group]
+            cause = f"library type {library_code} would discard {lost:.0%} of the aligned fragments"
+            remedy = f"They look like {usual}; leave out --library to have it detected"
+            raise InputError(", ".join(files), cause, remedy)
+    return Strand(layout, declared, lanes, rates, by_lane, by_transcript)
+
+
+def _count(sample: Sample, lanes: Lanes, workers: Workers) -> tuple[Ints, Ints]:
+    shapes = (len(lanes.group_of), 2), (lanes.group_of.max() + 1, 2, lanes.transcripts)
+    counts = PerThread(lambda: [np.zeros(shape, np.int64) for shape in shapes])
+    list(sample.spool.map(lambda placed: count_strands(placed, lanes, *counts.own()), workers))
+    by_lane, by_transcript = (sum(parts) for parts in zip(*counts.all, strict=True))
+    return by_lane, by_transcript
