@@ -103,14 +103,14 @@ def _survey(edges: Ints, transcripts: Ints, weight_bits: Ints, roots: Ints, dige
         for entry in range(edges[row], edges[row + 1]):
             transcript = transcripts[entry]
             digests[transcript] = mix(digests[transcript], row + 1 << 32 ^ weight_bits[entry]) | 1
-            first, other = _root(roots, transcripts[edges[row]]), _root(roots, transcript)
+            first, other = root_of(roots, transcripts[edges[row]]), root_of(roots, transcript)
             roots[max(first, other)] = min(first, other)
     for transcript in range(len(roots)):
         roots[transcript] = roots[roots[transcript]]
 
 
 @inlined
-def _root(roots: Ints, transcript: int) -> int:
+def root_of(roots: Ints, transcript: int) -> int:
     while roots[transcript] != transcript:
         roots[transcript] = roots[roots[transcript]]
         transcript = roots[transcript]

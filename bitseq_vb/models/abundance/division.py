@@ -11,9 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bitseq_vb.arrays import Floats, Ints, edges_of, runs
-from bitseq_vb.models.abundance.components import Rows
+from bitseq_vb.models.abundance.components import Rows, root_of
 from bitseq_vb.models.abundance.overlaps import transpose
 from bitseq_vb.models.abundance.sweeps import Piece, share_rows
+from bitseq_vb.runtime.bits import widen
+from bitseq_vb.runtime.jit import inlined, kernel
 
 ENTRIES_PER_PIECE = 1 << 15
 """Few enough to stay in the processor's cache from one sweep to the next."""
@@ -90,14 +92,34 @@ def divide(piece: Piece, first_column: int) -> Division:
 
 
 def _choose_parts(piece: Piece) -> Ints:
-    """Each column's part. Transcripts that trade stay together, or they would mix slowly."""
-    from scipy.sparse import coo_array, csgraph
-
+    """Each column's part. Transcripts that share much stay together, or they would mix slowly."""
     sizes = np.diff(piece.columns.edges)
-    links = coo_array((np.ones(len(piece.pairs)), piece.pairs.T), (len(sizes), len(sizes)))
-    _, group_of = csgraph.connected_components(links, directed=False)
-    before = edges_of(np.bincount(group_of, sizes).astype(np.int64))[:-1]
-    return np.unique(before // ENTRIES_PER_PIECE, return_inverse=True)[1][group_of]
+    roots, fullest_first = np.arange(len(sizes)), np.argsort(-piece.rows.fragments, kind="stable")
+    _group(piece.pairs, piece.rows, fullest_first, ENTRIES_PER_PIECE, roots, sizes)
+    before = edges_of(sizes)[:-1]
+    return np.unique(before[roots] // ENTRIES_PER_PIECE, return_inverse=True)[1]
+
+
+@kernel
+def _group(pairs: Ints, rows: Rows, order: Ints, limit: int, roots: Ints, sizes: Ints) -> None:
+    """Join the columns of every pair, and then those of each row while they fit the limit.
+
+    Fills each column's root, and moves its size there.
+    """
+    for pair in range(len(pairs)):
+        _join(pairs[pair, 0], pairs[pair, 1], len(rows.columns), roots, sizes)
+    for row in order:
+        for entry in range(rows.edges[row] + 1, rows.edges[row + 1]):
+            _join(widen(rows.columns[entry - 1]), widen(rows.columns[entry]), limit, roots, sizes)
+    for column in range(len(roots)):
+        roots[column] = root_of(roots, column)
+
+
+@inlined
+def _join(first: int, second: int, limit: int, roots: Ints, sizes: Ints) -> None:
+    first, second = root_of(roots, first), root_of(roots, second)
+    if first != second and sizes[first] + sizes[second] <= limit:
+        roots[second], sizes[first], sizes[second] = first, sizes[first] + sizes[second], 0
 
 
 def _shared_rows(split: Rows, source: Ints, fragments: Floats) -> list[SharedRows]:
