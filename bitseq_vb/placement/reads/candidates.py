@@ -18,7 +18,7 @@ from bitseq_vb.placement.scoring import Alignment, Read, on_strand, read_bases
 from bitseq_vb.runtime.bits import count_ones, prefetch, widen
 from bitseq_vb.runtime.jit import inlined, subroutine
 from bitseq_vb.targets.seeds.index import Index, unpack
-from bitseq_vb.targets.seeds.minimizers import K
+from bitseq_vb.targets.seeds.ranks import K
 
 COMMON = 200
 """A seed with more places than this is used only if the read's other seeds do not place it."""

@@ -10,7 +10,7 @@ from bitseq_vb.placement.sample import Sample
 from bitseq_vb.runtime.bits import hash_bytes
 from bitseq_vb.runtime.jit import kernel
 from bitseq_vb.runtime.workers import Workers
-from bitseq_vb.targets.seeds.minimizers import WINDOW
+from bitseq_vb.targets.seeds.ranks import WINDOW
 
 _OVERRIDE = "If that is expected, as for a negative control, add --allow-unmapped"
 _LOW_RATE, _CHANCE_RATE = 0.3, 0.005

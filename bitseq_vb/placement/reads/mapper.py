@@ -19,7 +19,7 @@ from bitseq_vb.placement.scoring import NO_READ, Read, read_bases
 from bitseq_vb.runtime.bits import mix
 from bitseq_vb.runtime.jit import kernel, subroutine
 from bitseq_vb.targets.seeds.index import SEED, Index, look_up
-from bitseq_vb.targets.seeds.minimizers import WINDOW
+from bitseq_vb.targets.seeds.ranks import WINDOW
 
 _SEEDS = 2 * FIRST_SEEDS
 _BLOCK = 64

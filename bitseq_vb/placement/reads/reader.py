@@ -18,7 +18,7 @@ from bitseq_vb.progress import Progress
 from bitseq_vb.read_files import ReadFiles
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import Reading
-from bitseq_vb.targets.seeds.index import build_index, whole_targets
+from bitseq_vb.targets.seeds.index import build_index
 from bitseq_vb.targets.transcriptome import Transcriptome
 
 Mapper = Callable[[Reads], list[Output]]
@@ -66,5 +66,5 @@ def _mapper_for(
     progress.begin("Indexing the transcripts")
     sequences, representative = transcriptome.sequences, transcriptome.representative
     distinct = np.flatnonzero(representative == np.arange(len(representative)))
-    index = build_index(sequences, whole_targets(distinct, sequences), workers)
+    index = build_index(sequences, distinct, workers)
     return ShortReadMapper(index, sequences)

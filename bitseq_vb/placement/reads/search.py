@@ -20,7 +20,7 @@ from bitseq_vb.placement.scoring import Read
 from bitseq_vb.runtime.bits import widen
 from bitseq_vb.runtime.jit import inlined, subroutine
 from bitseq_vb.targets.seeds.index import Index, look_up
-from bitseq_vb.targets.seeds.minimizers import K
+from bitseq_vb.targets.seeds.ranks import K
 
 _SECOND_COMMON = 2_000
 """The rarest of a read's common seeds is always used. If that may hold an error, so is another."""

@@ -4,14 +4,13 @@ from bitseq_vb.arrays import Bytes, Item, Records
 from bitseq_vb.placement.scoring import Read
 from bitseq_vb.runtime.jit import inlined, subroutine
 from bitseq_vb.targets.seeds.minimizers import (
-    KMERS_PER_WINDOW,
     NO_KEY,
-    WINDOW,
     choose,
     key_of,
     load_window,
     reverse_complement,
 )
+from bitseq_vb.targets.seeds.ranks import KMERS_PER_WINDOW, WINDOW
 
 FIRST_SEEDS = 3
 MOST_SEEDS = 1024

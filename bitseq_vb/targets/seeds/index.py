@@ -11,18 +11,13 @@ from bitseq_vb.runtime.jit import inlined, kernel, subroutine
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.seeds.minimizers import (
     KEY_BITS,
-    KMERS_PER_WINDOW,
     NO_KEY,
-    PLACE_BITS,
-    WINDOW,
     key_of,
     load_window,
-    rank,
     reverse_complement,
 )
+from bitseq_vb.targets.seeds.ranks import KMERS_PER_WINDOW, LANES, PLACE_BITS, WINDOW, store_ranks
 
-STRETCH = np.dtype([(name, np.int32) for name in ("target", "start", "stop")])
-"""Bases of a target that are to be indexed."""
 SEED = np.dtype(
     [
         *((name, np.int32) for name in ("key", "first", "count", "offset")),
@@ -50,22 +45,16 @@ class Index(NamedTuple):
     shift: int
 
 
-def whole_targets(targets: Ints, sequences: Sequences) -> Records:
-    stretches = np.zeros(len(targets), STRETCH)
-    stretches["target"], stretches["stop"] = targets, sequences.lengths[targets]
-    return stretches
-
-
-def build_index(sequences: Sequences, stretches: Records, workers: Workers) -> Index:
+def build_index(sequences: Sequences, targets: Ints, workers: Workers) -> Index:
     """Find the minimizers twice, to count and then to file them, so that none is held twice."""
-    ranges = balanced_ranges(edges_of(stretches["stop"] - stretches["start"]), 8 * workers.threads)
+    ranges = balanced_ranges(edges_of(sequences.lengths[targets]), 8 * workers.threads)
     cursors = np.zeros((len(ranges), _PARTS), np.int64)
     entries = np.empty(0, np.int64)
 
     def file(job: int) -> None:
-        scratch = np.empty((3, _BLOCK + WINDOW), np.uint32)
-        own = stretches[slice(*ranges[job])]
-        _file_minimizers(sequences, own, cursors[job], entries, *scratch)
+        words, scratch = np.empty((_BLOCK, 2), np.int64), np.empty((3, 2 * _BLOCK), np.uint32)
+        own = targets[slice(*ranges[job])]
+        _file_minimizers(sequences, own, cursors[job], entries, words, scratch)
 
     workers.run(file, range(len(ranges)))
     edges = edges_of(cursors.T.ravel())
@@ -128,41 +117,33 @@ def _count_below(entries: Ints, kept: int) -> int:
 
 @kernel
 def _file_minimizers(
-    sequences: Sequences,
-    stretches: Records,
-    cursors: Ints,
-    entries: Ints,
-    ranks: Ints,
-    lowest: Ints,
-    places: Ints,
+    sequences: Sequences, targets: Ints, cursors: Ints, entries: Ints, words: Ints, scratch: Ints
 ) -> None:
-    """Advance the cursor of each minimizer's part, writing its entry there if there is room."""
-    for stretch in stretches:
-        origin, latest = sequences.starts[stretch.target], -1
-        for start in range(stretch.start, stretch.stop - WINDOW + 1, _BLOCK):
-            windows = min(_BLOCK, stretch.stop - WINDOW + 1 - start)
-            for offset in range(0, windows + KMERS_PER_WINDOW - 1, 16):
-                window = load_window(sequences.packed, origin + start + offset)
-                _rank_sixteen(window, offset, ranks[offset:])
+    """Advance the cursor of each minimizer's part, writing its entry there if there is room.
+
+    A target is taken in blocks, and a block in groups of the k-mers that one word holds.
+    """
+    ranks, lowest, places = scratch[0], scratch[1], scratch[2]
+    for target in targets:
+        origin, latest, length = sequences.starts[target], -1, sequences.lengths[target]
+        for start in range(0, length - WINDOW + 1, _BLOCK):
+            windows = min(_BLOCK, length - WINDOW + 1 - start)
+            for group, at in enumerate(range(0, windows + KMERS_PER_WINDOW - 1, KMERS_PER_WINDOW)):
+                window = words[group, 0] = load_window(sequences.packed, origin + start + at)
+                opposite = words[group, 1] = reverse_complement(window)
+                store_ranks(window, opposite, group * LANES, ranks[at:])
             for place in places[: _find_lowest(ranks, windows, lowest, places)]:
-                position = start + widen(place & (1 << PLACE_BITS) - 1)
-                window = load_window(sequences.packed, origin + position)
-                key, opposite = key_of(window, reverse_complement(window), 0)
+                group, offset = widen(place) % (1 << PLACE_BITS) // LANES, widen(place) % LANES
+                key, is_opposite = key_of(words[group, 0], words[group, 1], offset)
+                position = start + group * KMERS_PER_WINDOW + offset
                 if key == NO_KEY or position == latest:
                     continue
                 part, latest = key >> _KEPT_BITS, position
                 if len(entries):
-                    entry = (key & (1 << _KEPT_BITS) - 1) << _TARGET_BITS | stretch.target
-                    entries[cursors[part]] = (entry << _POSITION_BITS | position) << 1 | opposite
+                    entry = (key & (1 << _KEPT_BITS) - 1) << _TARGET_BITS | target
+                    entries[cursors[part]] = (entry << _POSITION_BITS | position) << 1 | is_opposite
                     prefetch(entries, cursors[part] + 8)
                 cursors[part] += 1
-
-
-@inlined
-def _rank_sixteen(window: int, first: int, ranks: Ints) -> None:
-    opposite = reverse_complement(window)
-    for offset in range(16):
-        ranks[offset] = rank(window, opposite, offset) | first + offset
 
 
 @inlined

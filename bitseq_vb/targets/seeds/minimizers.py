@@ -4,23 +4,15 @@ A window is a word of two-bit bases with the first at the top, and comes with it
 complement. A read that shares a window with a target therefore shares that window's k-mer.
 """
 
-import numpy as np
-
 from bitseq_vb.arrays import Bytes
 from bitseq_vb.formats.bases import load_bases
 from bitseq_vb.runtime.bits import load_u8, swap_bytes
 from bitseq_vb.runtime.jit import inlined
+from bitseq_vb.targets.seeds.ranks import LANES, WINDOW, K, lowest_rank
 
-WINDOW = 32
-K = 19
-KMERS_PER_WINDOW = WINDOW - K + 1
 KEY_BITS = 30
 NO_KEY = -1
-PLACE_BITS = 12
-"""The low bits of a rank are left free for its k-mer's place, which breaks ties."""
 
-_CORE = 15
-"""K-mers are ranked by this many bases at their middle, which fit a 32-bit lane."""
 _NIBBLES = 0x1111111111111111
 
 
@@ -54,21 +46,9 @@ def reverse_complement(window: int) -> int:
 
 
 @inlined
-def rank(window: int, opposite: int, offset: int) -> int:
-    """The order of the k-mer at `offset`, in the top bits of 32. Poly(A) comes near the end."""
-    core, mask = offset + (K - _CORE) // 2, (1 << 2 * _CORE) - 1
-    forward = np.uint32(window >> 2 * (WINDOW - _CORE - core) & mask)
-    canonical = min(forward, np.uint32(opposite >> 2 * core & mask))
-    return np.uint32((canonical + 1) * 0xF5A3C9B7) >> PLACE_BITS << PLACE_BITS  # type: ignore[return-value]
-
-
-@inlined
 def choose(window: int, opposite: int) -> int:
     """The offset of the window's minimizer: the first of its k-mers of the lowest rank."""
-    lowest = np.uint32(0xFFFFFFFF)
-    for offset in range(KMERS_PER_WINDOW):
-        lowest = min(lowest, np.uint32(rank(window, opposite, offset) | offset))
-    return int(lowest) & 15
+    return lowest_rank(window, opposite) & LANES - 1
 
 
 @inlined
