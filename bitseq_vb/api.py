@@ -31,6 +31,7 @@ def quant(
     reading: Reading = Reading(),
     inference: Inference = Inference(),
     gene_map: PathLike | None = None,
+    gencode: bool = False,
     m_alphas: bool = False,
     threads: int | None = None,
     progress: Progress = SILENT,
@@ -44,7 +45,9 @@ def quant(
         )
 
     command = {"alignments": sources, "transcripts": transcripts, **asdict(reading)}
-    return _infer(first_stage, command, output, inference, gene_map, m_alphas, threads, progress)
+    return _infer(
+        first_stage, command, output, inference, gene_map, gencode, m_alphas, threads, progress
+    )
 
 
 def likelihoods(
@@ -83,6 +86,7 @@ def infer(
     transcript_info: PathLike | None = None,
     inference: Inference = Inference(),
     gene_map: PathLike | None = None,
+    gencode: bool = False,
     m_alphas: bool = False,
     threads: int | None = None,
     progress: Progress = SILENT,
@@ -97,7 +101,9 @@ def infer(
 
     saved = None if isinstance(table, Likelihoods) else table
     command = {"likelihoods": saved, "transcript_info": transcript_info}
-    return _infer(first_stage, command, output, inference, gene_map, m_alphas, threads, progress)
+    return _infer(
+        first_stage, command, output, inference, gene_map, gencode, m_alphas, threads, progress
+    )
 
 
 def compare(
@@ -139,6 +145,7 @@ def _infer(
     output: PathLike | None,
     inference: Inference,
     gene_map: PathLike | None,
+    gencode: bool,
     m_alphas: bool,
     threads: int | None,
     progress: Progress,
@@ -156,6 +163,8 @@ def _infer(
             labels, doubts = annotation.labels_of(known.names, known.genes)
             warnings = source.warnings + doubts
             source = replace(source, transcripts=known.labelled(labels), warnings=warnings)
+        if gencode:
+            source = replace(source, transcripts=source.transcripts.with_short_names())
         progress.begin("Estimating abundances")
         components = components_for(source.table, inference)
         fit = fit_abundances(source.table, components, inference, workers)
@@ -166,7 +175,8 @@ def _infer(
         result = Quantification(source, inference, fit, source.transcripts.genes, samples)
         if stage and output is not None:
             progress.begin(f"Writing {output}")
-            command |= asdict(inference) | {"gene_map": gene_map, "threads": workers.threads}
+            command |= asdict(inference) | {"gene_map": gene_map, "gencode": gencode}
+            command["threads"] = workers.threads
             write_result(result, stage, sample_name(output), command, m_alphas, workers)
     return result
 

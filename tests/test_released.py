@@ -23,7 +23,7 @@ def numbers_in(path):
         (row["name"], title): float(cell)
         for row in read_table(path)
         for title, cell in row.items()
-        if title not in ("name", "gene")
+        if title not in ("name", "gene", "symbol", "biotype")
     }
 
 

@@ -34,7 +34,7 @@ def infer(table: Path, output: Path, **chosen: Any) -> None:
             progress=screen,
             **{
                 name: chosen[name]
-                for name in ("transcript_info", "gene_map", "m_alphas", "threads")
+                for name in ("transcript_info", "gene_map", "gencode", "m_alphas", "threads")
             },
         )
         screen.note(summarise(result))

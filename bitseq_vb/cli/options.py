@@ -174,6 +174,7 @@ results = _together(
         help="Draw this many Gibbs samples, for intervals and inferential replicates.",
     ),
     seed,
+    _option("--gencode", is_flag=True, help="Cut each transcript's name at its first |."),
     _option("--m-alphas", is_flag=True, help="Also write BitSeq's quant.m_alphas."),
 )
 matrix = click.argument("matrix", type=INPUT_FILE)

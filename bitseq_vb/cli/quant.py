@@ -37,6 +37,7 @@ def quant(alignments: list[str], transcripts: Path, output: Path, **chosen: Any)
             reading=reading,
             inference=inference,
             gene_map=chosen["gene_map"],
+            gencode=chosen["gencode"],
             m_alphas=chosen["m_alphas"],
             threads=chosen["threads"],
             progress=screen,

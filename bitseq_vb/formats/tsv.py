@@ -10,7 +10,7 @@ import numpy as np
 from bitseq_vb.arrays import Bytes, Floats, Ints
 from bitseq_vb.runtime.jit import kernel
 
-_TAB, _NEWLINE, _POINT, _MINUS, _ZERO = b"\t\n.-0"
+_TAB, _NUMBERS_HERE, _POINT, _MINUS, _ZERO = b"\t\xff.-0"
 _WIDEST_NUMBER = 24
 _NUMBERS_PER_WRITE = 1 << 18
 _NOT_PLAIN = re.compile(r'^[=+\-@]|["\t\r\n]')
@@ -37,17 +37,25 @@ def _escape(cell: str) -> str:
 
 
 def write_tsv(
-    path: Path, texts: Mapping[str, Sequence[str]], numbers: Mapping[str, Column]
+    path: Path,
+    texts: Mapping[str, Sequence[str]],
+    numbers: Mapping[str, Column],
+    last_texts: Mapping[str, Sequence[str]] | None = None,
 ) -> None:
-    """Write the text columns and then the numeric ones, under their keys."""
-    labels = list(map("\t".join, zip(*texts.values(), strict=True)))
+    """Write text columns, numeric ones and any further text columns, under their keys."""
+    last_texts = last_texts or {}
+    *firsts, before_numbers = texts.values()
+    # The numbers' place is marked by the byte 0xFF, which UTF-8 never uses.
+    marked = [f"{cell}\udcff" for cell in before_numbers]
+    labels = list(map("\t".join, zip(*firsts, marked, *last_texts.values(), strict=True)))
     decimals = np.array([column.decimals for column in numbers.values()], np.int64)
     step = max(1, _NUMBERS_PER_WRITE // len(numbers))
     with path.open("wb") as file:
-        file.write("\t".join([*texts, *numbers]).encode() + b"\n")
+        file.write("\t".join([*texts, *numbers, *last_texts]).encode() + b"\n")
         for start in range(0, len(labels), step):
             rows = slice(start, start + step)
-            text = np.frombuffer("\n".join([*labels[rows], ""]).encode(), np.uint8)
+            joined = "\n".join([*labels[rows], ""]).encode(errors="surrogateescape")
+            text = np.frombuffer(joined, np.uint8)
             values = np.column_stack([column.values[rows] for column in numbers.values()])
             scaled = np.rint(values * 10.0**decimals).astype(np.int64)
             lines = np.empty(len(text) + _WIDEST_NUMBER * values.size, np.uint8)
@@ -56,10 +64,10 @@ def write_tsv(
 
 @kernel
 def _format(labels: Bytes, scaled: Ints, decimals: Ints, lines: Bytes) -> int:
-    """Copy `labels` to `lines`, with a row of numbers before each line end. Returns the size."""
+    """Copy `labels` to `lines`, with a row of numbers in place of each mark. Returns the size."""
     size = row = 0
     for byte in labels:
-        if byte == _NEWLINE:
+        if byte == _NUMBERS_HERE and row < len(scaled):
             for column, places in enumerate(decimals):
                 lines[size], lines[size + 1] = _TAB, _MINUS
                 size += 1 + (scaled[row, column] < 0)
@@ -76,6 +84,7 @@ def _format(labels: Bytes, scaled: Ints, decimals: Ints, lines: Bytes) -> int:
                         value //= np.uint64(10)
                 size += width
             row += 1
-        lines[size] = byte
-        size += 1
+        else:
+            lines[size] = byte
+            size += 1
     return size

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from bitseq_vb.arrays import Floats, Ints, Records
+from bitseq_vb.errors import InputError
 from bitseq_vb.formats.annotation.features import Labels
+from bitseq_vb.formats.names import repeated
 from bitseq_vb.targets.exons import Exons
 
 BACKGROUND_KINDS = ("unspliced", "intergenic")
@@ -90,13 +92,18 @@ class Transcripts:
                 object.__setattr__(self, name, [""] * len(self.names))
 
     def labelled(self, labels: list[Labels]) -> "Transcripts":
-        """With these genes. A gene that stays the same keeps what was known of it."""
-        genes, symbols, biotypes = map(list, zip(*labels, strict=True))
-        for index, gene in enumerate(self.genes):
-            if gene and gene == genes[index]:
-                symbols[index] = symbols[index] or self.symbols[index]
-                biotypes[index] = biotypes[index] or self.biotypes[index]
+        earlier = map(Labels, self.genes, self.symbols, self.biotypes)
+        filled = map(Labels.filled_from, labels, earlier)
+        genes, symbols, biotypes = map(list, zip(*filled, strict=True))
         return replace(self, genes=genes, symbols=symbols, biotypes=biotypes)
+
+    def with_short_names(self) -> "Transcripts":
+        """Each name up to its first `|`, as salmon's --gencode leaves it."""
+        names = [name.partition("|")[0] for name in self.names]
+        if twice := repeated(names):
+            cause = f"it would cut more than one transcript's name to {twice[0]!r}"
+            raise InputError("--gencode", cause, "Leave it out: these are not GENCODE's names")
+        return replace(self, names=names)
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,7 @@ def _meta_info(result: Quantification) -> dict[str, Any]:
         "unconverged_components": fit.unconverged,
         "mixing": mixing._asdict() if mixing else None,
         "transcripts_with_gene": sum(map(bool, result.genes)),
+        "transcripts_with_symbol": sum(map(bool, likelihoods.transcripts.symbols)),
         "warnings": result.warnings,
         "library": likelihoods.library,
         "fragment_lengths": shown.round(7).tolist(),

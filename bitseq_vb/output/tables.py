@@ -9,13 +9,17 @@ from bitseq_vb.formats.tsv import Column, as_text, write_tsv
 from bitseq_vb.likelihood.table import BACKGROUND_KINDS, INTERGENIC, LikelihoodTable
 from bitseq_vb.output.quantification import COUNT_DECIMALS, Quantification
 from bitseq_vb.runtime.jit import kernel
+from bitseq_vb.targets.gene_groups import gene_labels, group_by_gene
 
 TRANSCRIPTS_TSV, GENES_TSV = "transcripts.tsv", "genes.tsv"
 
 
 def write_transcript_table(result: Quantification, folder: Path) -> None:
     texts = {"name": as_text(result.names), "gene": as_text(result.genes)}
-    write_tsv(folder / TRANSCRIPTS_TSV, texts, _columns(result, np.arange(len(result.names))))
+    numbers = _columns(result, np.arange(len(result.names)))
+    known = result.likelihoods.transcripts
+    labels = {"symbol": as_text(known.symbols), "biotype": as_text(known.biotypes)}
+    write_tsv(folder / TRANSCRIPTS_TSV, texts, numbers, labels)
 
 
 def write_gene_table(result: Quantification, folder: Path) -> None:
@@ -28,15 +32,9 @@ def write_gene_table(result: Quantification, folder: Path) -> None:
         if kind != BACKGROUND_KINDS[INTERGENIC]:
             totals = np.bincount(gene_of, result.background_of_transcripts(kind))
             numbers[kind] = Column(totals, COUNT_DECIMALS)
-    write_tsv(folder / GENES_TSV, {"name": as_text(names)}, numbers)
-
-
-def group_by_gene(transcripts: list[str], genes: list[str]) -> tuple[list[str], Ints]:
-    """The genes, and each transcript's. One with no gene stands alone, so that no count is lost."""
-    numbers: dict[str, int] = {}
-    pairs = zip(transcripts, genes, strict=True)
-    gene_of = [numbers.setdefault(gene or transcript, len(numbers)) for transcript, gene in pairs]
-    return list(numbers), np.array(gene_of, np.int64)
+    known = result.likelihoods.transcripts
+    labels = gene_labels(gene_of, as_text(known.symbols), as_text(known.biotypes))
+    write_tsv(folder / GENES_TSV, {"name": as_text(names)}, numbers, labels)
 
 
 def _columns(result: Quantification, group_of: Ints) -> dict[str, Column]:

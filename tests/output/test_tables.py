@@ -1,7 +1,10 @@
 """transcripts.tsv and genes.tsv, on a sample small enough to work by hand."""
 
+import gzip
+import re
+
 import pytest
-from support import read_table
+from support import read_records, read_sequences, read_table, write_bam, write_fasta
 
 TRANSCRIPTS = (
     "A a1 1000 800\nB b1 600 500\nA a2 400 200\nnone c 300 100\nD d1 100 50\nD d2 300 150\n"
@@ -87,3 +90,47 @@ def test_the_samples_tables_agree_with_its_quant_sf(sample_output):
         assert int(gene["transcripts"]) == len(own)
         assert float(gene["count"]) == pytest.approx(sum(float(row["count"]) for row in own))
         assert float(gene["count"]) <= int(gene["unique"]) + int(gene["ambiguous"]) + 0.01
+
+
+def with_titles(folder, title):
+    """The sample's alignments and FASTA, with each transcript under a title of this form."""
+    sequences = read_sequences()
+    titles = {name: title(number, name) for number, name in enumerate(sequences)}
+    names = {name: text.split()[0] for name, text in titles.items()} | {"*": "*", "=": "="}
+    records = [
+        record.but(
+            transcript=names[record.transcript], mate_transcript=names[record.mate_transcript]
+        )
+        for record in read_records()
+    ]
+    bam = write_bam(folder / "a.bam", {names[n]: bases for n, bases in sequences.items()}, records)
+    return bam, write_fasta(folder / "a.fa", {titles[n]: bases for n, bases in sequences.items()})
+
+
+def test_gencodes_names_are_shortened_and_their_symbols_kept(run, quant, sample_output, tmp_path):
+    biotypes = ["retained_intron", "nonsense_mediated_decay", "processed_transcript", "snoRNA"]
+    bam, fasta = with_titles(
+        tmp_path, lambda n, name: f"{name}|G{n // 2}|-|-|x-201|=S{n // 2}|99|{biotypes[n % 4]}|"
+    )
+    output = quant(bam, "--gencode", "--samples", 2, transcripts=fasta)
+    assert output.quant_sf == sample_output.quant_sf
+    listed = gzip.decompress((output.folder / "aux_info/bootstrap/names.tsv.gz").read_bytes())
+    assert listed.decode().split() == list(sample_output.counts)
+    expected = [("G0", "'=S0", "protein_coding"), ("G1", "'=S1", "snoRNA")]
+    genes = read_table(output.folder / "genes.tsv")
+    assert [(row["name"], row["symbol"], row["biotype"]) for row in genes[:2]] == expected
+    assert texts(output.folder / "transcripts.tsv", "biotype")[:4] == biotypes
+
+    run("merge", output.folder, "--name=a", "-o", tmp_path / "merged")
+    for name in ("gene_names", "gene_counts_named", "gene_tpm_named"):
+        rows = read_table(tmp_path / f"merged/{name}.tsv")
+        assert [(row["gene"], row["symbol"], row["biotype"]) for row in rows[:2]] == expected
+    counts = texts(tmp_path / "merged/gene_counts_named.tsv", "a")
+    assert counts == [row["count"] for row in genes]
+    run("report", output.folder, "-o", tmp_path / "report.html")
+    assert re.search(r"=S\d+</td><td[^>]*>snoRNA<", (tmp_path / "report.html").read_text())
+
+
+def test_names_that_would_become_one_are_not_shortened(refused, tmp_path):
+    bam, fasta = with_titles(tmp_path, lambda _, name: f"gi|{name}")
+    assert "more than one transcript's name to 'gi'" in refused(bam, "--gencode", transcripts=fasta)

@@ -113,6 +113,31 @@ def test_a_gene_map_replaces_the_samples_genes(run, result, tmp_path):
     assert "no gene for 1 of 6" in said
 
 
+def test_an_annotation_names_the_genes(run, result, tmp_path):
+    feature = 'c\t.\texon\t1\t9\t.\t+\t.\ttranscript_id "{}"; gene_id "{}"; gene_name "{}";\n'
+    lines = (feature.format(t, g, g.lower() + "1") for t, g in zip(NAMES, GENES, strict=True))
+    (tmp_path / "genes.gtf").write_text("".join(lines))
+    run("merge", result("x"), "-g", tmp_path / "genes.gtf", "-o", tmp_path / "out")
+    named = (tmp_path / "out/gene_counts_named.tsv").read_text()
+    assert named.startswith("gene\tsymbol\tbiotype\tx\nA\ta1\t\t3.000\n")
+    assert read_table(tmp_path / "out/transcript_names.tsv")[2]["symbol"] == "b1"
+    assert read_matrix(tmp_path / "out/gene_counts.tsv")["A"] == [3]
+
+
+def test_counts_that_only_genes_have(run, result, tmp_path):
+    ledger = {"total": 40, "unspliced": 6, "novel": 13, "assigned": 21}
+    for name, rows in (("x", "A 1 4,B 2 0,C 3 9"), ("y", "C 6 13,A 0 0,B 0 0")):
+        table = f"name unspliced novel,{rows},".replace(" ", "\t").replace(",", "\n")
+        (result(name, ledger=ledger) / "genes.tsv").write_text(table)
+    out = tmp_path / "out"
+    run("merge", tmp_path / "x", tmp_path / "y", "-o", out)
+    assert read_matrix(out / "gene_unspliced.tsv") == {"A": [1, 0], "B": [2, 0], "C": [3, 6]}
+    assert read_matrix(out / "gene_novel.tsv") == {"A": [4, 0], "B": [0, 0], "C": [9, 13]}
+    said = run("merge", tmp_path / "x", result("z"), "-o", out).stderr
+    assert "no gene_unspliced.tsv, because z has" in said
+    assert not (out / "gene_unspliced.tsv").exists()
+
+
 def test_genes_come_from_the_sample_that_knows_most(run, result, tmp_path):
     unknown = result("x", genes=[""] * 6)
     run("merge", unknown, result("y"), "-o", tmp_path / "out")
