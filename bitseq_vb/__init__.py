@@ -1,9 +1,10 @@
-"""Transcript abundances from RNA-seq alignments, by collapsed variational Bayes."""
+"""Transcript abundances from RNA-seq reads or alignments, by collapsed variational Bayes."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from bitseq_vb.errors import InputError as InputError
+from bitseq_vb.read_files import ReadFiles as ReadFiles
 from bitseq_vb.settings import Inference as Inference, Optimiser as Optimiser, Reading as Reading
 from bitseq_vb.version import __version__ as __version__
 

@@ -1,7 +1,6 @@
 """What the command line does, for Python. Nothing here prints; bad input raises InputError."""
 
-import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from bitseq_vb.output.quantification import Quantification
 from bitseq_vb.output.salmon import QUANT_SF
 from bitseq_vb.output.staging import optional_folder
 from bitseq_vb.progress import SILENT, Progress
+from bitseq_vb.read_files import Paths, ReadFiles, as_list
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.saved import read_saved, saving
 from bitseq_vb.settings import METHODS, PLOT_FORMATS, Inference, PathLike, Reading
@@ -24,7 +24,7 @@ from bitseq_vb.targets.gene_map import read_gene_map
 
 
 def quant(
-    alignments: PathLike | Iterable[PathLike],
+    alignments: Paths | ReadFiles,
     transcripts: PathLike,
     output: PathLike | None = None,
     *,
@@ -44,14 +44,17 @@ def quant(
             sources, transcripts, reading=reading, threads=threads, progress=progress
         )
 
-    command = {"alignments": sources, "transcripts": transcripts, **asdict(reading)}
+    given = (
+        {"reads": asdict(sources)} if isinstance(sources, ReadFiles) else {"alignments": sources}
+    )
+    command = {**given, "transcripts": transcripts, **asdict(reading)}
     return _infer(
         first_stage, command, output, inference, gene_map, gencode, m_alphas, threads, progress
     )
 
 
 def likelihoods(
-    alignments: PathLike | Iterable[PathLike],
+    alignments: Paths | ReadFiles,
     transcripts: PathLike,
     output: PathLike | None = None,
     *,
@@ -59,7 +62,7 @@ def likelihoods(
     threads: int | None = None,
     progress: Progress = SILENT,
 ) -> Likelihoods:
-    """Read one sample's alignments. Saves them if `output` names a .npz, or a .prob."""
+    """Map one sample's ReadFiles, or read its alignments. `output` may name a .npz or a .prob."""
     destination = nullcontext() if output is None else saving(Path(output))
     with Workers(threads) as workers, destination as save:
         result = build_likelihoods(
@@ -181,6 +184,5 @@ def _infer(
     return result
 
 
-def _sources(alignments: PathLike | Iterable[PathLike]) -> list[str]:
-    paths = [alignments] if isinstance(alignments, str | os.PathLike) else alignments
-    return [os.fspath(path) for path in paths]
+def _sources(alignments: Paths | ReadFiles) -> list[str] | ReadFiles:
+    return alignments if isinstance(alignments, ReadFiles) else as_list(alignments)

@@ -81,6 +81,8 @@ class Reading:
     fragment_sd: float | None = None
     length_correction: bool = True
     bias: bool = True
+    allow_unmapped: bool = False
+    """Give a result even if reads map no better than chance, as a negative control's do."""
     temp_dir: Path | None = None
 
     def __post_init__(self) -> None:

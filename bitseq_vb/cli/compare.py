@@ -8,6 +8,7 @@ from click.core import ParameterSource
 import bitseq_vb
 from bitseq_vb.cli import options
 from bitseq_vb.cli.console import console
+from bitseq_vb.cli.reads import TakesReads, sample_from
 from bitseq_vb.settings import METHODS, PLOT_FORMATS
 
 if TYPE_CHECKING:
@@ -21,8 +22,8 @@ def _methods(_context: click.Context, _option: click.Parameter, given: list[str]
     return methods or list(METHODS)
 
 
-@click.command()
-@options.alignments
+@click.command(cls=TakesReads)
+@options.sample
 @options.transcripts(required=False)
 @options.transcript_info
 @options.output_folder
@@ -56,11 +57,12 @@ def _methods(_context: click.Context, _option: click.Parameter, given: list[str]
 def compare(alignments: list[str], transcripts: Path | None, output: Path, **chosen: Any) -> None:
     """Run several optimisers on one sample, with VBEM as the baseline.
 
-    Takes the alignments and FASTA that `quant` does, or one file saved by `likelihoods`.
+    Takes the inputs that `quant` does, or one file saved by `likelihoods`.
     """
     from bitseq_vb.output.comparison import COMPARISON_PNG, COMPARISON_TSV
     from bitseq_vb.output.staging import require_room
 
+    sample = sample_from(alignments, chosen)
     reading = options.settings_from(bitseq_vb.Reading, chosen)
     inference = options.settings_from(bitseq_vb.Inference, chosen)
     saved = len(alignments) == 1 and alignments[0].lower().endswith((".npz", ".prob", ".prob.gz"))
@@ -78,10 +80,12 @@ def compare(alignments: list[str], transcripts: Path | None, output: Path, **cho
             )
         elif transcripts:
             table = bitseq_vb.likelihoods(
-                alignments, transcripts, reading=reading, threads=threads, progress=screen
+                sample, transcripts, reading=reading, threads=threads, progress=screen
             )
         else:
-            raise click.UsageError("Alignments need their FASTA: give -t / --transcripts.")
+            raise click.UsageError(
+                "Reads and alignments need the transcripts' FASTA: give -t / --transcripts."
+            )
         comparison = bitseq_vb.compare(
             table,
             output,

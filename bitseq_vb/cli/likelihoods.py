@@ -6,11 +6,12 @@ import click
 import bitseq_vb
 from bitseq_vb.cli import options
 from bitseq_vb.cli.console import console
+from bitseq_vb.cli.reads import TakesReads, sample_from
 from bitseq_vb.cli.summary import summarise_library
 
 
-@click.command()
-@options.alignments
+@click.command(cls=TakesReads)
+@options.sample
 @options.transcripts(required=True)
 @click.option(
     "-o",
@@ -23,11 +24,12 @@ from bitseq_vb.cli.summary import summarise_library
 @options.reading
 @options.quiet
 def likelihoods(alignments: list[str], transcripts: Path, output: Path, **chosen: Any) -> None:
-    """Read alignments and save their likelihoods, for `infer` or `compare`."""
+    """Save the likelihoods of reads or alignments, for `infer` or `compare`."""
+    sample = sample_from(alignments, chosen)
     reading = options.settings_from(bitseq_vb.Reading, chosen)
     with console(chosen["quiet"]) as screen:
         result = bitseq_vb.likelihoods(
-            alignments,
+            sample,
             transcripts,
             output,
             reading=reading,

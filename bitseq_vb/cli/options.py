@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from bitseq_vb.cli.reads import read_options
 from bitseq_vb.settings import (
     LIBRARY_CODES,
     METHODS,
@@ -103,9 +104,9 @@ prior = _option(
 alignments = click.argument(
     "alignments",
     nargs=-1,
-    required=True,
     type=click.Path(exists=True, dir_okay=False, allow_dash=True),
 )
+sample = _together(alignments, read_options)
 
 
 def transcripts(required: bool) -> Decorator:
@@ -114,7 +115,7 @@ def transcripts(required: bool) -> Decorator:
         "--transcripts",
         required=required,
         type=INPUT_FILE,
-        help="The FASTA that the reads were aligned to, plain or gzipped.",
+        help="The transcripts' FASTA, plain or gzipped.",
     )
 
 
@@ -154,6 +155,11 @@ reading = _together(
         "--length-correction/--no-length-correction",
         default=Reading.length_correction,
         help="Off, counts are not taken to grow with length, as for tags and long reads.",
+    ),
+    _option(
+        "--allow-unmapped",
+        is_flag=True,
+        help="Give a result even if reads map no better than chance, as for a negative control.",
     ),
     _option(
         "--temp-dir",

@@ -6,11 +6,12 @@ import click
 import bitseq_vb
 from bitseq_vb.cli import options
 from bitseq_vb.cli.console import console
+from bitseq_vb.cli.reads import TakesReads, sample_from
 from bitseq_vb.cli.summary import summarise
 
 
-@click.command()
-@options.alignments
+@click.command(cls=TakesReads)
+@options.sample
 @options.transcripts(required=True)
 @options.output_folder
 @options.threads
@@ -22,16 +23,17 @@ from bitseq_vb.cli.summary import summarise
 @options.stochastic
 @options.quiet
 def quant(alignments: list[str], transcripts: Path, output: Path, **chosen: Any) -> None:
-    """Estimate one sample's abundances from its alignments.
+    """Estimate one sample's abundances from its reads (-1 and -2, or -r) or its alignments.
 
     ALIGNMENTS are SAM, BAM or CRAM files against the transcripts, with their records in any order,
     or - for standard input. Several files are the lanes of one sample.
     """
+    sample = sample_from(alignments, chosen)
     reading = options.settings_from(bitseq_vb.Reading, chosen)
     inference = options.settings_from(bitseq_vb.Inference, chosen)
     with console(chosen["quiet"]) as screen:
         result = bitseq_vb.quant(
-            alignments,
+            sample,
             transcripts,
             output,
             reading=reading,

@@ -13,10 +13,11 @@ from bitseq_vb.library.protocol import log_likelihoods
 from bitseq_vb.library.strand.placements import EXCESS_UNIT
 from bitseq_vb.likelihood.merging import Fragments, RowMerger
 from bitseq_vb.likelihood.table import Likelihoods, LikelihoodTable, Transcripts
-from bitseq_vb.placement.alignments.reader import SampleReader
+from bitseq_vb.placement.doors import read_sample
 from bitseq_vb.placement.placements import COST_UNIT, Placed, Spool
 from bitseq_vb.placement.sample import Sample
 from bitseq_vb.progress import Progress
+from bitseq_vb.read_files import ReadFiles
 from bitseq_vb.runtime.per_thread import PerThread
 from bitseq_vb.runtime.ragged import take_rows
 from bitseq_vb.runtime.workers import Workers
@@ -28,14 +29,16 @@ BIN_WIDTH = 0.5
 
 
 def build_likelihoods(
-    sources: Sequence[str], fasta: Path, reading: Reading, workers: Workers, progress: Progress
+    sources: Sequence[str] | ReadFiles,
+    fasta: Path,
+    reading: Reading,
+    workers: Workers,
+    progress: Progress,
 ) -> Likelihoods:
     progress.begin(f"Reading {fasta}")
     with Spool(reading.temp_dir) as spool:
-        reader = SampleReader(
-            read_fasta(fasta, workers), spool, workers, reading.temp_dir, progress
-        )
-        return likelihoods_of(reader.read(sources), reading, workers, progress)
+        sample = read_sample(sources, read_fasta(fasta, workers), spool, reading, workers, progress)
+        return likelihoods_of(sample, reading, workers, progress)
 
 
 def likelihoods_of(
