@@ -79,7 +79,7 @@ def likelihoods_of(
 
 def tabulate(sample: Sample, library: Library, workers: Workers) -> tuple[LikelihoodTable, Floats]:
     """The table, and each transcript's fragments that are left out as antisense RNA."""
-    merger, excess = RowMerger(BIN_WIDTH), PerThread(library.strand.new_excess)
+    merger, excess = RowMerger(BIN_WIDTH, workers), PerThread(library.strand.new_excess)
     representative = sample.transcriptome.representative
     used = np.zeros(len(representative), np.bool_)
 

@@ -16,14 +16,16 @@ from bitseq_vb.likelihood.table import LikelihoodTable
 from bitseq_vb.runtime.bits import mix, widen
 from bitseq_vb.runtime.jit import inlined, kernel
 from bitseq_vb.runtime.ragged import take_rows
+from bitseq_vb.runtime.workers import SERIAL, Workers
 
 LARGEST_DROP = 30.0
 """Entries this many nats below a fragment's best are dropped: no abundance could make up for it."""
 LARGEST_NOISE_DROP = 45.0
 """More, as the transcripts' weights are yet to be divided by their lengths."""
 
-_SHARDS = 16
-"""Rows are stored apart by key, so that threads seldom wait for one another."""
+_FEWEST_SHARDS = 16
+"""Rows are stored apart by key, so that threads seldom wait for one another, and a store that grows
+is never large. The table does not depend on the number of shards."""
 
 
 class Fragments(NamedTuple):
@@ -38,10 +40,10 @@ class Fragments(NamedTuple):
 class RowMerger:
     """Takes fragments from any thread."""
 
-    def __init__(self, bin_width: float) -> None:
+    def __init__(self, bin_width: float, workers: Workers = SERIAL) -> None:
         """Bins are `bin_width` nats wide at a fragment's best entry, and wider further down."""
-        self._bin_width = bin_width
-        self._shards = [RowStore() for _ in range(_SHARDS)]
+        self._bin_width, self._workers = bin_width, workers
+        self._shards = [RowStore() for _ in range(max(_FEWEST_SHARDS, workers.threads))]
         self._scales: list[int] = []
 
     def add(self, fragments: Fragments) -> None:
@@ -49,16 +51,17 @@ class RowMerger:
         rows = Rows.empty(count, len(fragments.transcripts) + count)
         count, scale = _bin(fragments, self._bin_width, rows)
         self._scales.append(scale)
-        shard_of = (rows.keys[:count] >> 32).astype(np.uint8) % _SHARDS
+        shards = len(self._shards)
+        shard_of = (rows.keys[:count] >> 32).astype(np.uint16) % shards
         order = np.argsort(shard_of, kind="stable")
-        edges = edges_of(np.bincount(shard_of, minlength=_SHARDS))
-        for number, shard in enumerate(self._shards):
-            shard.add(rows, order[edges[number] : edges[number + 1]])
+        edges = edges_of(np.bincount(shard_of, minlength=shards))
+        # Each batch begins at another shard, or the threads would queue behind the slowest.
+        for number in np.roll(np.arange(shards), 7 * len(self._scales)).tolist():
+            self._shards[number].add(rows, order[edges[number] : edges[number + 1]])
 
     def finish(self, log_normalisers: Floats) -> LikelihoodTable:
-        parts = []
-        while self._shards:  # Each is freed as it is read.
-            parts.append(self._shards.pop().means())
+        shards = (self._shards.pop() for _ in range(len(self._shards)))  # Each is freed once read.
+        parts = list(self._workers.map(RowStore.means, shards))
         keys, counts, sizes, log_noise, transcripts, log_weights = map(
             np.concatenate, zip(*parts, strict=True)
         )
@@ -66,8 +69,8 @@ class RowMerger:
         edges, order = edges_of(sizes), np.argsort(keys)
         return LikelihoodTable(
             edges_of(sizes[order]),
-            take_rows(transcripts, edges, order),
-            take_rows(log_weights, edges, order),
+            take_rows(transcripts, edges, order, self._workers),
+            take_rows(log_weights, edges, order, self._workers),
             log_noise[order],
             counts[order],
             log_normalisers,

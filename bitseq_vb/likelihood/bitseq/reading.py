@@ -50,7 +50,7 @@ def read_prob(path: Path, info: Path | None, workers: Workers) -> Likelihoods:
         is_log, mapped, total = _check_header(path, header)
         info = info or find_info(path)
         transcripts, warnings = _transcripts(path, info, header.numbers.get("M"))
-        count, merger = len(transcripts.names), RowMerger(BIN_WIDTH)
+        count, merger = len(transcripts.names), RowMerger(BIN_WIDTH, workers)
 
         def add(chunk: bytes) -> lines.Parsed:
             parsed = lines.parse_lines(chunk, count, is_log)
