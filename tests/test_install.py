@@ -1,6 +1,6 @@
 """The package as users install it.
 
-Every first run compiles for half a minute, so most of these run only with BITSEQ_VB_SLOW=1.
+One test installs all the dependencies afresh, and so runs only with BITSEQ_VB_SLOW=1, as in CI.
 """
 
 import os
@@ -8,16 +8,17 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import tempfile
 import zipfile
-from pathlib import Path
 
 import pytest
 from studies import CHECKOUT
 from support import SAMPLE, TRANSCRIPTS, needs, tool
 
+from bitseq_vb.runtime import cache
+
 slow = pytest.mark.skipif(not os.environ.get("BITSEQ_VB_SLOW"), reason="set BITSEQ_VB_SLOW=1")
-NOBODY = 65534
+AS_A_USER = ("setpriv", "--bounding-set=-dac_override") if os.geteuid() == 0 else ()
+"""Makes root obey permissions too."""
 
 
 @pytest.fixture(scope="module")
@@ -28,33 +29,30 @@ def wheel(tmp_path_factory):
 
 
 @pytest.fixture
-def place():
-    """A folder with the sample in it that any user can enter, as pytest's own are private."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        folder.chmod(0o755)
-        for path in (SAMPLE, TRANSCRIPTS):
-            shutil.copy(path, folder)
-        yield folder
+def place(tmp_path):
+    for path in (SAMPLE, TRANSCRIPTS):
+        shutil.copy(path, tmp_path)
+    return tmp_path
 
 
-def install(source, place, python=sys.executable):
-    """A new environment with `source` and whatever it says it needs. Returns the command."""
-    tool(python, "-m", "venv", "--without-pip", place / "venv")
-    tool(sys.executable, "-m", "pip", "--python", place / "venv/bin/python", "install", source)
-    return place / "venv/bin/bitseq-vb"
+def lend_kernels(folder):
+    """Fill a cache with this environment's kernels, but for the one that writes tables."""
+    folder.mkdir(parents=True)
+    for path in next(cache._roots()).glob("*.nbz"):
+        with zipfile.ZipFile(path) as entry:
+            if not entry.namelist()[0].startswith("tsv."):
+                (folder / path.name).symlink_to(path)
 
 
-def start_quant(command, place, output, environment, **options):
+def start_quant(command, place, output, environment):
     arguments = ["quant", SAMPLE.name, "-t", TRANSCRIPTS.name, "-o", output, "-p", "1"]
     environment = {"PATH": os.defpath} | {key: str(value) for key, value in environment.items()}
     return subprocess.Popen(
-        [command, *arguments],
+        [*command, *arguments],
         cwd=place,
         env=environment,
         stderr=subprocess.PIPE,
         text=True,
-        **options,
     )
 
 
@@ -87,29 +85,26 @@ def test_the_wheel_runs_outside_the_checkout(wheel, sample_output, place):
 
 
 @slow
-@needs("git")
-def test_eight_first_runs_at_once_from_a_git_url(place, sample_output):
-    command = install(f"git+{CHECKOUT.as_uri()}", place)
+@needs("git", *AS_A_USER[:1])
+def test_a_fresh_install_from_a_git_url(place, sample_output):
+    """First eight runs at once, and then with nothing writable but the temporary folder."""
+    tool(sys.executable, "-m", "venv", "--without-pip", place / "venv")
+    pip = sys.executable, "-m", "pip", "--python", place / "venv/bin/python"
+    tool(*pip, "install", "--no-compile", f"git+{CHECKOUT.as_uri()}")
+    command = *AS_A_USER, place / "venv/bin/bitseq-vb"
+
     home = {"HOME": place / "home"}
-    runs = [start_quant(command, place, f"out{number}", home) for number in range(8)]
+    lend_kernels(place / "home/.cache/bitseq-vb")
+    runs = [start_quant(command, place, f"out/{number}", home) for number in range(8)]
     assert any([compiled(run) for run in runs])  # noqa: C419 (waits for them all)
-    assert not compiled(start_quant(command, place, "out8", home))
-    results = {(place / f"out{number}/quant.sf").read_bytes() for number in range(9)}
+    assert not compiled(start_quant(command, place, "out/8", home))
+
+    locked = {"HOME": place / "locked", "TMPDIR": place / "tmp"}
+    (place / "locked").mkdir()
+    lend_kernels(place / f"tmp/bitseq-vb-cache-{os.getuid()}")
+    tool("chmod", "-R", "a-w", place / "venv", place / "locked")
+    assert compiled(start_quant(command, place, "out/9", locked))
+    assert not compiled(start_quant(command, place, "out/10", locked))
+    assert not list((place / "locked").iterdir())
+    results = {(place / f"out/{number}/quant.sf").read_bytes() for number in range(11)}
     assert results == {sample_output.quant_sf}
-
-
-@slow
-def test_a_read_only_wheel_without_a_home(wheel, place, sample_output):
-    # Root ignores permissions, so it runs as nobody, who may not be able to reach root's Python.
-    as_root = os.geteuid() == 0
-    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if as_root else {}
-    command = install(wheel, place, "/usr/bin/python3" if as_root else sys.executable)
-    for name, mode in (("home", 0o555), ("tmp", 0o777), ("out", 0o777)):
-        (place / name).mkdir()
-        (place / name).chmod(mode)
-    tool("chmod", "-R", "a-w,a+rX", place / "venv")
-    environment = {"HOME": place / "home", "TMPDIR": place / "tmp"}
-    assert compiled(start_quant(command, place, "out/first", environment, **user))
-    assert not compiled(start_quant(command, place, "out/second", environment, **user))
-    assert (place / "out/second/quant.sf").read_bytes() == sample_output.quant_sf
-    assert not list((place / "home").iterdir())
