@@ -2,10 +2,9 @@
 
 from bitseq_vb.arrays import Item
 from bitseq_vb.errors import InputError
-from bitseq_vb.formats.bam.header import ALIGN_TO_TRANSCRIPTS
 from bitseq_vb.formats.bases import NO_SEQUENCE
 from bitseq_vb.formats.fasta import Fasta
-from bitseq_vb.targets.transcriptome import RIGHT_FASTA, Transcriptome
+from bitseq_vb.targets.transcriptome import GIVE_AS_GENOME, RIGHT_FASTA, Transcriptome
 
 
 def check_early(source: str, fasta: Fasta, tally: Item) -> None:
@@ -16,6 +15,38 @@ def check_early(source: str, fasta: Fasta, tally: Item) -> None:
 
 def check_sample(source: str, transcriptome: Transcriptome, tally: Item) -> list[str]:
     """Refuse what cannot give a right answer, and return warnings about the rest."""
+    placed = check_fragments(source, tally)
+    if tally["spliced"] >= max(10, 0.05 * placed):
+        cause = (
+            f"{tally['spliced'] / placed:.0%} of fragments are spliced (N in the CIGAR), "
+            "so this looks aligned to a genome"
+        )
+        raise InputError(source, cause, GIVE_AS_GENOME)
+    # Under a half, to catch a FASTA whose minus-strand transcripts are the wrong way round.
+    _check_bases(source, transcriptome.fasta, tally, 0.4)
+
+    warnings = fragment_warnings(tally)
+    one_hit_each = placed >= 50 and tally["several_hits"] <= 0.001 * placed
+    if one_hit_each and transcriptome.shared_fraction() > 0.02:
+        warnings.append(
+            "The aligner seems to have reported only one hit per read, so transcripts that share "
+            "sequence cannot be told apart. Align with multi-mapping on, as with `bowtie2 -k 100`."
+        )
+    elif tally["hits_omitted"] > 0.01 * placed:
+        warnings.append(
+            f"For {tally['hits_omitted'] / placed:.0%} of aligned fragments the aligner found "
+            "several equal hits but reported one. Raise its limit, as with `bwa mem -h 200`."
+        )
+    if missing := int((transcriptome.sequences.starts == NO_SEQUENCE).sum()):
+        warnings.append(
+            f"{missing:,} transcripts of the header are not in the FASTA. "
+            "Nothing aligns to them, so their counts are zero."
+        )
+    return warnings
+
+
+def check_fragments(source: str, tally: Item) -> int:
+    """What alignments to any reference must pass. Returns the number of placed fragments."""
     placed, discordant = int(tally["by_kinds"].sum()), int(tally["discordant"])
     names = placed + discordant + tally["unaligned"] + tally["qc_failed"]
     if tally["shared_names"] > 0.01 * names:
@@ -28,15 +59,11 @@ def check_sample(source: str, transcriptome: Transcriptome, tally: Item) -> list
             f"{discordant:,} discordant, {tally['qc_failed']:,} failed QC)"
         )
         raise InputError(source, cause, "Check the aligner's log and its reference")
-    if tally["spliced"] >= max(10, 0.05 * placed):
-        cause = (
-            f"{tally['spliced'] / placed:.0%} of fragments are spliced (N in the CIGAR), "
-            "so this looks aligned to a genome"
-        )
-        raise InputError(source, cause, ALIGN_TO_TRANSCRIPTS)
-    # Under a half, to catch a FASTA whose minus-strand transcripts are the wrong way round.
-    _check_bases(source, transcriptome.fasta, tally, 0.4)
+    return placed
 
+
+def fragment_warnings(tally: Item) -> list[str]:
+    placed, discordant = int(tally["by_kinds"].sum()), int(tally["discordant"])
     warnings = []
     if tally["shared_names"]:
         warnings.append(
@@ -58,22 +85,6 @@ def check_sample(source: str, transcriptome: Transcriptome, tally: Item) -> list
         warnings.append(
             f"The mates of {discordant:,} fragments share no transcript and are left out. "
             "Check that the two FASTQ files are in step, and that the aligner reports every hit."
-        )
-    one_hit_each = placed >= 50 and tally["several_hits"] <= 0.001 * placed
-    if one_hit_each and transcriptome.shared_fraction() > 0.02:
-        warnings.append(
-            "The aligner seems to have reported only one hit per read, so transcripts that share "
-            "sequence cannot be told apart. Align with multi-mapping on, as with `bowtie2 -k 100`."
-        )
-    elif tally["hits_omitted"] > 0.01 * placed:
-        warnings.append(
-            f"For {tally['hits_omitted'] / placed:.0%} of aligned fragments the aligner found "
-            "several equal hits but reported one. Raise its limit, as with `bwa mem -h 200`."
-        )
-    if missing := int((transcriptome.sequences.starts == NO_SEQUENCE).sum()):
-        warnings.append(
-            f"{missing:,} transcripts of the header are not in the FASTA. "
-            "Nothing aligns to them, so their counts are zero."
         )
     return warnings
 

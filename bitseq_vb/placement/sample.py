@@ -6,6 +6,7 @@ import numpy as np
 
 from bitseq_vb.arrays import Item
 from bitseq_vb.placement.placements import KINDS, Spool
+from bitseq_vb.targets.genome.reference import Genome
 from bitseq_vb.targets.transcriptome import Transcriptome
 
 TALLY = np.dtype(
@@ -17,6 +18,11 @@ TALLY = np.dtype(
         # The rest describe the placed fragments.
         *((name, np.int64) for name in ("orphans", "several_hits", "hits_omitted", "spliced")),
         *((name, np.int64) for name in ("like_noise", "single_bases", "overhanging")),
+        # These are of alignments to a genome.
+        *(
+            (name, np.int64)
+            for name in ("on_transcripts", "spliced_on_exons", "at_known_junctions")
+        ),
         ("extra_parts", np.int64),  # Those of long reads, beyond the first of each.
     ]
 )
@@ -30,3 +36,7 @@ class Sample:
     spool: Spool
     tally: Item
     warnings: list[str]
+    genome: Genome | None = None
+    """If there is one, the placements are on any of its targets, and not only on transcripts."""
+    reach: int | None = None
+    """How far from an exon a fragment's middle can be seen, if the door does not see everywhere."""

@@ -9,6 +9,7 @@ from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bases import NO_SEQUENCE, Sequences, first_bases, load_bases
 from bitseq_vb.formats.fasta import Fasta
 from bitseq_vb.formats.names import UNMATCHED, match_names, repeated
+from bitseq_vb.limits import LONGEST_TRANSCRIPT
 from bitseq_vb.runtime.bits import mix
 from bitseq_vb.runtime.jit import kernel
 
@@ -16,6 +17,13 @@ RIGHT_FASTA = (
     "Give the FASTA that the reads were aligned to; for STAR, make it from the same genome and "
     "GTF with `gffread -w transcripts.fa -g genome.fa annotation.gtf`"
 )
+
+GIVE_AS_GENOME = (
+    "For a genome's alignments, run "
+    "`bitseq-vb quant ALIGNMENTS --annotation genes.gtf --genome genome.fa -o FOLDER`, without -t"
+)
+_SMALL_GENOME, _MOST_CHROMOSOMES = 29_000, 50
+"""No set of transcripts is so few, and all so long. A phage's or a coronavirus's genome is."""
 
 
 @dataclass(frozen=True)
@@ -30,17 +38,22 @@ class Transcriptome:
     """The first transcript with the same sequence, which stands for them all in placements."""
 
     def shared_fraction(self) -> float:
-        """Roughly how much sequence is in more than one transcript, from sampled 30-mers."""
-        samples = np.empty((1 << 20, 2), np.int64)
-        samples = samples[: _sample_30mers(self.sequences, samples)]
-        _, owners = np.unique(np.unique(samples, axis=0)[:, 0], return_counts=True)
-        return float(owners[owners > 1].sum() / max(1, owners.sum()))
+        return shared_fraction(self.sequences)
+
+
+def shared_fraction(sequences: Sequences) -> float:
+    """Roughly how much is in more than one of the sequences, from sampled 30-mers."""
+    samples = np.empty((1 << 20, 2), np.int64)
+    samples = samples[: _sample_30mers(sequences, samples)]
+    _, owners = np.unique(np.unique(samples, axis=0)[:, 0], return_counts=True)
+    return float(owners[owners > 1].sum() / max(1, owners.sum()))
 
 
 def match_transcriptome(
     names: list[str], lengths: Ints, fasta: Fasta, source: str
 ) -> Transcriptome:
     """Find the sequence of each header entry of `source`. One without is refused only if used."""
+    _refuse_genome(names, lengths, source)
     matches = match_names(names, fasta.names)
     found = matches != UNMATCHED
     if not found.any():
@@ -48,7 +61,7 @@ def match_transcriptome(
             f"none of its names (such as {fasta.names[0]!r}) match those in the header of {source} "
             f"(such as {names[0]!r}), which must be aligned to transcripts and not to a genome"
         )
-        raise InputError(fasta.path, cause, RIGHT_FASTA)
+        raise InputError(fasta.path, cause, f"{RIGHT_FASTA}. {GIVE_AS_GENOME}")
     if twice := repeated(fasta.names):
         cause = f"{len(twice):,} names are repeated, such as {twice[0]!r}"
         raise InputError(fasta.path, cause, "Give each transcript a name of its own")
@@ -67,6 +80,16 @@ def match_transcriptome(
     titles = [fasta.titles[match] if match != UNMATCHED else "" for match in matches.tolist()]
     sequences = Sequences(fasta.sequences.packed, starts, lengths)
     return Transcriptome(fasta, names, titles, sequences, first[group])
+
+
+def _refuse_genome(names: list[str], lengths: Ints, source: str) -> None:
+    longest = int(lengths.argmax())
+    cause = f"this looks aligned to a genome: {names[longest]} has {lengths[longest]:,} bases"
+    if lengths[longest] > LONGEST_TRANSCRIPT:
+        cause += f", and the limit is {LONGEST_TRANSCRIPT:,}"
+    elif len(names) > _MOST_CHROMOSOMES or lengths.min() < _SMALL_GENOME:
+        return
+    raise InputError(source, cause, GIVE_AS_GENOME)
 
 
 @kernel

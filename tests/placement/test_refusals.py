@@ -173,7 +173,7 @@ def test_a_genome_is_known_by_its_lengths(refused, tmp_path):
     genome = {"chr1": "N" * (LONGEST_TRANSCRIPT + 1)}
     message = refused(write_bam(tmp_path / "in.bam", genome, []))
     assert "aligned to a genome" in message
-    assert "TranscriptomeSAM" in message
+    assert "--annotation genes.gtf --genome genome.fa" in message
 
 
 def test_a_small_genome_is_known_by_its_spliced_reads(refused, tmp_path):

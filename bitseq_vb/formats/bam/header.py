@@ -12,15 +12,12 @@ from bitseq_vb.arrays import Bytes, Ints
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bgzf import HEADROOM, damaged
 from bitseq_vb.formats.names import repeated
-from bitseq_vb.limits import LONGEST_TRANSCRIPT, MOST_TRANSCRIPTS
+from bitseq_vb.limits import MOST_TRANSCRIPTS
 from bitseq_vb.runtime.bits import PADDING, load_u32
 from bitseq_vb.runtime.jit import kernel
 
 BAM_MAGIC = b"BAM\1"
 GIVE_AS_READS = "Give reads with -1 and -2, or with -r"
-ALIGN_TO_TRANSCRIPTS = (
-    "Align to the transcripts, or use the file that STAR writes with --quantMode TranscriptomeSAM"
-)
 RENAME_TRANSCRIPTS = "Mend the annotation or FASTA, and align again"
 
 _INTEGER = struct.Struct("<I")
@@ -42,13 +39,6 @@ class Header:
         if twice := repeated(self.names):
             cause = f"the header has {len(twice):,} repeated names, such as {twice[0]!r}"
             raise InputError(source, cause, RENAME_TRANSCRIPTS)
-        longest = int(self.lengths.argmax())
-        if self.lengths[longest] > LONGEST_TRANSCRIPT:
-            cause = (
-                f"this looks aligned to a genome: {self.names[longest]} has "
-                f"{self.lengths[longest]:,} bases, and the limit is {LONGEST_TRANSCRIPT:,}"
-            )
-            raise InputError(source, cause, ALIGN_TO_TRANSCRIPTS)
 
 
 def split_header(

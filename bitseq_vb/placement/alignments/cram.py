@@ -7,19 +7,17 @@ names, so it gets a temporary copy.
 import hashlib
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bam.header import Header
-from bitseq_vb.formats.bases import NO_SEQUENCE
 from bitseq_vb.formats.bgzf import damaged
-from bitseq_vb.formats.fasta import Fasta
 from bitseq_vb.placement.alignments.htslib import PIECE, Read, converted_to_bam
-from bitseq_vb.targets.transcriptome import RIGHT_FASTA, Transcriptome, match_transcriptome
 
 MAGIC = b"CRAM"
 _FIRST_CONTAINER = 26
@@ -29,6 +27,14 @@ _CONTAINER_FIELDS = 1 << 10
 _END_OF_FILE_MARK = b"\xe0EOF"
 
 
+class Bases(NamedTuple):
+    """The sequences that a FASTA has for the entries of a header, under the header's names."""
+
+    sequences: Iterable[tuple[str, bytes]]
+    path: Path
+    remedy: str
+
+
 def is_cut(head: bytes, tail: bytes) -> bool:
     """Whether these are the two ends of a version 3 CRAM that lacks its last container."""
     return head.startswith(MAGIC + b"\3") and _END_OF_FILE_MARK not in tail
@@ -36,7 +42,11 @@ def is_cut(head: bytes, tail: bytes) -> bool:
 
 @contextmanager
 def as_bam(
-    read: Read, source: str, fasta: Fasta, threads: int, temp_dir: Path | None
+    read: Read,
+    source: str,
+    bases_for: Callable[[Header], Bases],
+    threads: int,
+    temp_dir: Path | None,
 ) -> Iterator[Read]:
     unread = [_read_past_header(read)]
 
@@ -48,8 +58,7 @@ def as_bam(
         try:
             start.write_bytes(unread[0])
             header, checksums = _parse_header(start, source)
-            transcriptome = match_transcriptome(header.names, header.lengths, fasta, source)
-            _write_reference(transcriptome, checksums, reference, source)
+            _write_reference(header, bases_for(header), checksums, reference, source)
         except OSError as error:
             cause = f"cannot write temporary data here ({error.strerror})"
             remedy = "Free some space, or set --temp-dir"
@@ -85,28 +94,31 @@ def _parse_header(path: Path, source: str) -> tuple[Header, dict[str, str]]:
 
 
 def _write_reference(
-    transcriptome: Transcriptome, checksums: dict[str, str], path: Path, source: str
+    header: Header, bases: Bases, checksums: dict[str, str], path: Path, source: str
 ) -> None:
     """Write a FASTA and its index.
 
     The bases are checked here because htslib does not check them where reads of many transcripts
     are stored together, and reads decoded against wrong bases would match those perfectly.
     """
-    sequences = transcriptome.sequences
+    missing = dict(zip(header.names, header.lengths.tolist(), strict=True))
     with path.open("wb") as fasta, Path(f"{path}.fai").open("wb") as index:
-        for number, name in enumerate(transcriptome.names):
-            if sequences.starts[number] == NO_SEQUENCE:
-                # Without a stand-in, htslib would follow the address in the header's UR field.
-                letters = b"N" * int(sequences.lengths[number])
-            else:
-                letters = sequences.letters(number)
-                checksum = hashlib.md5(letters, usedforsecurity=False).hexdigest()
-                if checksums.get(name, checksum).lower() != checksum:
-                    cause = f"{name} has other bases here than {source} was made with"
-                    raise InputError(transcriptome.fasta.path, cause, RIGHT_FASTA)
+
+        def write(name: str, letters: bytes) -> None:
             fasta.write(b">%b\n" % name.encode())
             size = len(letters)
             index.write(
                 b"%b\t%d\t%d\t%d\t%d\n" % (name.encode(), size, fasta.tell(), size, size + 1)
             )
-            fasta.write(letters + b"\n")
+            fasta.writelines((letters, b"\n"))
+
+        for name, letters in bases.sequences:
+            checksum = hashlib.md5(letters, usedforsecurity=False).hexdigest()
+            if checksums.get(name, checksum).lower() != checksum:
+                cause = f"{name} has other bases here than {source} was made with"
+                raise InputError(bases.path, cause, bases.remedy)
+            write(name, letters)
+            del missing[name]
+        for name, length in missing.items():
+            # Without a stand-in, htslib would follow the address in the header's UR field.
+            write(name, b"N" * length)

@@ -77,14 +77,16 @@ class Scorer:
         room = PARTNERS * len(batch.records)  # The pages that stay unused cost nothing.
         while True:
             output = Output.empty(len(names), room)
-            done, fault, entry = _score(
-                batch, edges, names, self._targets, self._sequences, self._scratch.own(), output
-            )
+            done, fault, entry = self._fill(batch, edges, names, output)
             if fault:
                 raise self._explain(fault, entry, batch.data[batch.records[edges[done]] :])
             if done == len(names):
                 return output
             room *= 4  # XA tags can give many more hits than there are records.
+
+    def _fill(self, batch: Batch, edges: Ints, names: Ints, output: Output) -> tuple[int, int, int]:
+        scratch = self._scratch.own()
+        return _score(batch, edges, names, self._targets, self._sequences, scratch, output)
 
     def _long(self, batch: Batch, groups: Groups) -> LongOutput:
         output = LongOutput.empty(len(batch.records))

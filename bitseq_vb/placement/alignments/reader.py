@@ -1,17 +1,22 @@
 """Reading all of a sample's alignment files into a spool."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from bitseq_vb.arrays import Records
+from bitseq_vb.arrays import Item, Records
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bam.alternatives import index_names
 from bitseq_vb.formats.bam.batches import Batch, cut_batches
 from bitseq_vb.formats.bam.header import Header
 from bitseq_vb.formats.bam.regroup import Disorder, SeenNames, map_regrouped
+from bitseq_vb.formats.bases import NO_SEQUENCE
 from bitseq_vb.formats.fasta import Fasta
+from bitseq_vb.placement.alignments.cram import Bases
 from bitseq_vb.placement.alignments.fragments import Scored, Scorer
 from bitseq_vb.placement.alignments.hits import TARGET, Targets
 from bitseq_vb.placement.alignments.source import check_sources, file_size, open_alignments
@@ -21,38 +26,45 @@ from bitseq_vb.placement.placements import Spool
 from bitseq_vb.placement.sample import TALLY, Sample
 from bitseq_vb.progress import Progress
 from bitseq_vb.runtime.workers import Workers
-from bitseq_vb.targets.transcriptome import Transcriptome, match_transcriptome
+from bitseq_vb.targets.transcriptome import RIGHT_FASTA, Transcriptome, match_transcriptome
+
+Keep = Callable[[Scored], None]
 
 
-class SampleReader:
+class AlignmentReader(ABC):
+    """What alignments to transcripts and to a genome have in common."""
+
     def __init__(
-        self,
-        fasta: Fasta,
-        spool: Spool,
-        workers: Workers,
-        temp_dir: Path | None,
-        progress: Progress,
+        self, spool: Spool, workers: Workers, temp_dir: Path | None, progress: Progress
     ) -> None:
-        self._fasta, self._spool, self._workers = fasta, spool, workers
+        self._spool, self._workers = spool, workers
         self._temp_dir, self._progress = temp_dir, progress
-        self._transcriptome: Transcriptome | None = None
 
     def read(self, sources: Sequence[str]) -> Sample:
-        """Read the files of one sample. The first one's header gives the transcripts' order."""
+        """Read the files of one sample."""
         check_sources(sources)
         tally = sum(self._read_file(source) for source in sources)
-        assert self._transcriptome is not None
-        name, totals = ", ".join(sources), np.asarray(tally).view(TALLY)[0]
-        warnings = check_sample(name, self._transcriptome, totals)
-        place_within_transcripts(self._spool, self._transcriptome.sequences.lengths, self._workers)
-        return Sample(name, self._transcriptome, self._spool, totals, warnings)
+        return self._sample(", ".join(sources), np.asarray(tally).view(TALLY)[0])
 
-    def _read_file(self, source: str) -> Records:
+    @abstractmethod
+    def _scorer(self, header: Header, source: str) -> Scorer: ...
+
+    @abstractmethod
+    def _bases(self, header: Header, source: str) -> Bases:
+        """What a CRAM with this header is decoded against."""
+
+    @abstractmethod
+    def _check_early(self, source: str, tally: Item) -> None: ...
+
+    @abstractmethod
+    def _sample(self, name: str, tally: Item) -> Sample: ...
+
+    def _read_file(self, source: str, regroup: bool = False) -> Records:
         """Spool a file as it comes. If that shows it to be out of order, start again."""
         self._spool.begin_lane(source)
         marks = self._spool.mark(), self._spool.long_reads.mark()
         try:
-            return self._spool_file(source, regroup=False)
+            return self._spool_file(source, regroup)
         except Disorder:
             if file_size(source) is None:
                 cause = "the records of a read are not together, and a pipe cannot be read again"
@@ -70,32 +82,90 @@ class SampleReader:
         workers, temp_dir, progress = self._workers, self._temp_dir, self._progress
         progress.begin(f"Reading {source}", file_size(source))
         tally = np.zeros(1, TALLY).view(np.int64)
-        opened = open_alignments(source, self._fasta, workers, temp_dir, progress.advance)
+
+        def keep(scored: Scored) -> None:
+            for placed in scored.placed:
+                self._spool.append(placed)
+            tally[:] += scored.tally
+            self._check_early(source, tally.view(TALLY)[0])
+
+        bases_for = partial(self._bases, source=source)
+        opened = open_alignments(source, bases_for, workers, temp_dir, progress.advance)
         with opened as (header, chunks):
-            self._transcriptome = self._transcriptome or match_transcriptome(
-                header.names, header.lengths, self._fasta, source
-            )
-            targets = targets_of(header, self._transcriptome, source)
-            scorer = Scorer(targets, self._transcriptome.sequences, header.names, source)
-            batches = cut_batches(chunks, source)
-            if regroup or header.sorted_by_position:
-                results = map_regrouped(scorer, batches, source, workers, temp_dir)
+            scorer, batches = self._scorer(header, source), cut_batches(chunks, source)
+            if regroup:
+                self._score_regrouped(scorer, batches, source, keep)
+            elif header.sorted_by_position:
+                self._score_sorted(scorer, batches, source, keep)
             else:
-                results = self._score_in_order(scorer, batches)
-            for scored in results:
-                for placed in scored.placed:
-                    self._spool.append(placed)
-                tally += scored.tally
-                check_early(source, self._fasta, tally.view(TALLY)[0])
+                self._score_in_order(scorer, batches, keep)
         return tally
 
-    def _score_in_order(self, scorer: Scorer, batches: Iterable[Batch]) -> Iterator[Scored]:
-        """Raises Disorder unless the records of each fragment are together."""
-        with SeenNames(self._temp_dir) as seen:
+    def _score_regrouped(
+        self, scorer: Scorer, batches: Iterable[Batch], source: str, keep: Keep
+    ) -> None:
+        for scored in map_regrouped(scorer, batches, source, self._workers, self._temp_dir):
+            keep(scored)
+
+    def _score_sorted(
+        self, scorer: Scorer, batches: Iterable[Batch], source: str, keep: Keep
+    ) -> None:
+        self._score_regrouped(scorer, batches, source, keep)
+
+    def _score_in_order(self, scorer: Scorer, batches: Iterable[Batch], keep: Keep) -> None:
+        with self._each_name_once(keep) as keep_once:
             for scored in self._workers.map(scorer, batches):
+                keep_once(scored)
+
+    @contextmanager
+    def _each_name_once(self, keep: Keep) -> Iterator[Keep]:
+        """Raises Disorder if a name is kept twice, as its records were then not together."""
+        with SeenNames(self._temp_dir) as seen:
+
+            def keep_once(scored: Scored) -> None:
                 seen.note(scored.names)
-                yield scored
+                keep(scored)
+
+            yield keep_once
             seen.finish()
+
+
+class SampleReader(AlignmentReader):
+    """For alignments to transcripts. The first file's header gives the transcripts' order."""
+
+    def __init__(
+        self,
+        fasta: Fasta,
+        spool: Spool,
+        workers: Workers,
+        temp_dir: Path | None,
+        progress: Progress,
+    ) -> None:
+        super().__init__(spool, workers, temp_dir, progress)
+        self._fasta = fasta
+        self._transcriptome: Transcriptome | None = None
+
+    def _scorer(self, header: Header, source: str) -> Scorer:
+        self._transcriptome = self._transcriptome or match_transcriptome(
+            header.names, header.lengths, self._fasta, source
+        )
+        targets = targets_of(header, self._transcriptome, source)
+        return Scorer(targets, self._transcriptome.sequences, header.names, source)
+
+    def _bases(self, header: Header, source: str) -> Bases:
+        found = match_transcriptome(header.names, header.lengths, self._fasta, source)
+        known = np.flatnonzero(found.sequences.starts != NO_SEQUENCE).tolist()
+        sequences = ((found.names[index], found.sequences.letters(index)) for index in known)
+        return Bases(sequences, self._fasta.path, RIGHT_FASTA)
+
+    def _check_early(self, source: str, tally: Item) -> None:
+        check_early(source, self._fasta, tally)
+
+    def _sample(self, name: str, tally: Item) -> Sample:
+        assert self._transcriptome is not None
+        warnings = check_sample(name, self._transcriptome, tally)
+        place_within_transcripts(self._spool, self._transcriptome.sequences.lengths, self._workers)
+        return Sample(name, self._transcriptome, self._spool, tally, warnings)
 
 
 def targets_of(header: Header, transcriptome: Transcriptome, source: str) -> Targets:

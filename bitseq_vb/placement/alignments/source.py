@@ -13,7 +13,6 @@ from bitseq_vb.arrays import Bytes
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats import bgzf
 from bitseq_vb.formats.bam.header import BAM_MAGIC, GIVE_AS_READS, Header, split_header
-from bitseq_vb.formats.fasta import Fasta
 from bitseq_vb.formats.files import GZIP_MAGIC
 from bitseq_vb.placement.alignments import cram
 from bitseq_vb.placement.alignments.htslib import Read, converted_to_bam
@@ -55,7 +54,7 @@ def refuse_repeats(sources: Sequence[str]) -> None:
 @contextmanager
 def open_alignments(
     source: str,
-    fasta: Fasta,
+    bases_for: Callable[[Header], cram.Bases],
     workers: Workers,
     temp_dir: Path | None,
     on_read: Callable[[int], object],
@@ -66,7 +65,8 @@ def open_alignments(
         read: Read = stream.read
         kind = _format_of(stream.head, source)
         if kind == "CRAM":
-            read = stack.enter_context(cram.as_bam(read, source, fasta, workers.threads, temp_dir))
+            decoded = cram.as_bam(read, source, bases_for, workers.threads, temp_dir)
+            read = stack.enter_context(decoded)
         elif kind == "SAM":
             read = stack.enter_context(converted_to_bam(read, source, workers.threads, temp_dir))
         yield split_header(bgzf.inflate(read, source, workers), source)

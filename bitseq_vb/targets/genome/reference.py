@@ -107,6 +107,7 @@ def read_genome(
     placed["target"] = targets[placed["chain"]]
     placed["stretch"] += len(chains)
     placed = placed[spliced.sequences.starts[placed["chain"]] != NO_SEQUENCE]
+    spliced.sequences.starts[len(names) :][is_same[len(names) :]] = NO_SEQUENCE
     genes = gene_spans(placed, owners, [label.gene for label in labels])
 
     windows = np.arange(0, contigs.size, 1 << WINDOW_BITS)

@@ -1,0 +1,1 @@
+"""The door for alignments to a genome, which projects them onto transcripts."""

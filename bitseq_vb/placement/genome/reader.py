@@ -1,0 +1,83 @@
+"""Reading all of a sample's genome alignments into a spool."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from bitseq_vb.arrays import Item, Records
+from bitseq_vb.formats.bam.alternatives import index_names
+from bitseq_vb.formats.bam.batches import Batch
+from bitseq_vb.formats.bam.header import Header
+from bitseq_vb.formats.bam.windows import join_nearby
+from bitseq_vb.formats.genome_fasta import RIGHT_GENOME, read_contigs
+from bitseq_vb.formats.names import UNMATCHED
+from bitseq_vb.placement.alignments.cram import Bases
+from bitseq_vb.placement.alignments.fragments import Scorer
+from bitseq_vb.placement.alignments.hits import TARGET, Targets
+from bitseq_vb.placement.alignments.reader import AlignmentReader, Keep
+from bitseq_vb.placement.alignments.source import file_size
+from bitseq_vb.placement.genome import checks
+from bitseq_vb.placement.genome.fragments import GenomeScorer
+from bitseq_vb.placement.placements import Spool
+from bitseq_vb.placement.sample import Sample
+from bitseq_vb.progress import Progress
+from bitseq_vb.runtime.workers import Workers
+from bitseq_vb.targets.genome.reference import Genome
+
+
+class GenomeReader(AlignmentReader):
+    def __init__(
+        self,
+        genome: Genome,
+        spool: Spool,
+        workers: Workers,
+        temp_dir: Path | None,
+        progress: Progress,
+    ) -> None:
+        super().__init__(spool, workers, temp_dir, progress)
+        self._genome = genome
+        self._warnings: list[str] = []
+
+    def _scorer(self, header: Header, source: str) -> Scorer:
+        genome = self._genome
+        found = checks.match_contigs(header, genome, source)
+        self._warnings += checks.header_warnings(header, found, genome, source)
+        entries = np.empty(len(found), TARGET)
+        entries["start"], entries["length"] = genome.contigs.origins[found], header.lengths
+        entries["transcript"] = found
+        contigs = Targets(genome.sequences.packed, entries, index_names(header.names))
+        return GenomeScorer(contigs, genome, header.names, source)
+
+    def _bases(self, header: Header, source: str) -> Bases:
+        found = checks.match_contigs(header, self._genome, source).tolist()
+        names = {contig: name for name, contig in zip(header.names, found, strict=True)}
+        names.pop(UNMATCHED, None)
+        path = self._genome.contigs.path
+        sequences = (
+            (names[contig], letters.upper().encode())
+            for contig, (_, letters) in enumerate(read_contigs(path))
+            if contig in names
+        )
+        return Bases(sequences, path, RIGHT_GENOME)
+
+    def _read_file(self, source: str, regroup: bool = False) -> Records:
+        """A pipe cannot be read again if its order or its NH tags turn out to mislead."""
+        return super()._read_file(source, regroup or file_size(source) is None)
+
+    def _score_sorted(
+        self, scorer: Scorer, batches: Iterable[Batch], source: str, keep: Keep
+    ) -> None:
+        """Most mates lie near each other, and need not go through the buckets."""
+        with self._each_name_once(keep) as keep_once:
+            rest = join_nearby(scorer, batches, keep_once, self._workers)
+            self._score_regrouped(scorer, rest, source, keep_once)
+
+    def _check_early(self, source: str, tally: Item) -> None:
+        checks.check_early(source, self._genome, tally)
+
+    def _sample(self, name: str, tally: Item) -> Sample:
+        genome = self._genome
+        warnings = [*genome.warnings, *self._warnings, *checks.check_sample(name, genome, tally)]
+        warnings = list(dict.fromkeys(warnings))
+        return Sample(name, genome.transcriptome, self._spool, tally, warnings, genome)
