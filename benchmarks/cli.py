@@ -1,4 +1,7 @@
-"""The commands of `python -m benchmarks`. Tables go to stdout, and progress to stderr."""
+"""The commands of `python -m benchmarks`. Tables go to stdout, and progress to stderr.
+
+The few that load bitseq-vb itself do so when called, so that the rest start quickly.
+"""
 
 import logging
 from pathlib import Path
@@ -8,7 +11,6 @@ import click
 
 from benchmarks.accuracy import accuracy_table, background_table, interval_table, score_table
 from benchmarks.agreement import airway_tables, alignment_table, mapping_table
-from benchmarks.held_out import held_out_table
 from benchmarks.inputs import FORMS, INDEXES, Inputs, Sample
 from benchmarks.options import (
     FILE,
@@ -23,9 +25,7 @@ from benchmarks.options import (
     tool_option,
     with_recipe,
 )
-from benchmarks.priors import prior_table
 from benchmarks.references import ALIGNMENTS, Reference, from_annotation, from_fasta
-from benchmarks.same_prob import same_prob_table
 from benchmarks.scale import save_inputs, scale_table
 from benchmarks.speed import CASES, serial_table, speed_table
 from benchmarks.spike_ins import spike_in_table
@@ -263,6 +263,8 @@ def spike_ins(workspace: Workspace, folder: Path) -> None:
 @click.argument("alignments", type=FILE, nargs=-1, required=True)
 def held_out(fasta: Path, alignments: tuple[Path, ...]) -> None:
     """Print the likelihood of half of each sample's fragments, given the other half."""
+    from benchmarks.held_out import held_out_table
+
     click.echo(held_out_table(alignments, fasta))
 
 
@@ -270,6 +272,8 @@ def held_out(fasta: Path, alignments: tuple[Path, ...]) -> None:
 @click.pass_obj
 def priors(workspace: Workspace) -> None:
     """Print the error under several priors and starts, on every sample that has been built."""
+    from benchmarks.priors import prior_table
+
     click.echo(prior_table(workspace))
 
 
@@ -286,4 +290,6 @@ def tangle(folder: Path) -> None:
 @click.pass_obj
 def same_prob(workspace: Workspace, name: str, files: tuple[Path, Path]) -> None:
     """Print our counts, bound and time beside BitSeq's, on the .prob that it writes."""
+    from benchmarks.same_prob import same_prob_table
+
     click.echo(same_prob_table(workspace, name, *files))
