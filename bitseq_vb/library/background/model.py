@@ -1,0 +1,137 @@
+"""A sample's background, as extra columns of its likelihood table.
+
+A tile's level comes from the fragments outside its exons, and enters the table as a prior: a row of
+fragments that only the tile's column explains, spread over as many positions as give that level.
+The column then competes with the transcripts for the fragments in the tile's exons. The outside
+fragments themselves go to one column for each gene, where piles can move nothing.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bitseq_vb.arrays import Floats, Ints
+from bitseq_vb.errors import InputError
+from bitseq_vb.formats.genome_fasta import RIGHT_GENOME
+from bitseq_vb.library.background.levels import add_counts, estimate_levels, new_counts
+from bitseq_vb.library.background.placements import (
+    NO_COLUMN,
+    Columns,
+    Found,
+    Targets,
+    give_columns,
+    keep_mature,
+    survey,
+)
+from bitseq_vb.library.strand.model import Strand
+from bitseq_vb.placement.placements import KINDS, SINGLE, Placed, Spool
+from bitseq_vb.placement.sample import TALLY, Sample
+from bitseq_vb.runtime.workers import Workers
+from bitseq_vb.targets.genome.reference import Genome
+from bitseq_vb.targets.genome.tiles import NO_GENE, TILE_BASES, cut_tiles
+
+_LEAST_CLAIM = 0.25
+"""A tile that expects fewer fragments than this in its exons gets no column."""
+_LEAST_PRIOR = 3
+_JUNCTION_PLACES = 10
+"""An exon too short for a whole fragment still has a few places that its tile contests."""
+
+
+@dataclass(frozen=True)
+class Background:
+    targets: Targets
+    columns: Columns
+    shares: Floats
+    """The background's expected share of the contested fragments, by tile and side."""
+    genes: Ints
+    """For each column: the transcript that stands for its gene, or NO_GENE."""
+    prior_fragments: Ints
+    normalisers: Floats
+    description: dict[str, Any]
+
+    def without(self, sample: Sample, spool: Spool, workers: Workers) -> Sample:
+        """The sample as if it had no background, in the empty `spool`, to learn the library from."""
+        spool.lanes = sample.spool.lanes
+        for shares in (self.shares, np.zeros_like(self.shares)):  # In case nothing is left.
+
+            def keep(placed: Placed, shares: Floats = shares) -> tuple[Placed, Ints]:
+                tally = np.zeros(1, TALLY)
+                return _front(placed, keep_mature(placed, self.targets, shares, tally)), tally
+
+            totals = np.zeros(1, TALLY).view(np.int64)
+            for placed, tally in sample.spool.map(keep, workers):
+                spool.extend(placed)
+                totals += tally.view(np.int64)
+            if spool.fragments.size:
+                kept = totals.view(TALLY)[0]
+                is_single = np.arange(1 << KINDS) >> 2 * SINGLE > 0
+                singles = (each["by_kinds"][is_single].sum() for each in (kept, sample.tally))
+                kept["orphans"] = sample.tally["orphans"] * next(singles) // max(next(singles), 1)
+                return replace(sample, spool=spool, tally=kept, genome=None)
+        raise InputError(sample.name, "no fragment lies on an annotated transcript", RIGHT_GENOME)
+
+    def with_columns(self, placed: Placed, strand: Strand) -> Placed:
+        """With the table's columns as the placements' targets. Overwrites `placed`."""
+        kinds, costs = strand.layout.kinds, strand.costs_by_lane
+        return _front(placed, give_columns(placed, self.targets, self.columns, kinds, costs))
+
+
+def learn_background(sample: Sample, genome: Genome, workers: Workers) -> Background:
+    tiles, transcripts = cut_tiles(genome, sample.reach), len(genome.labels)
+    targets = Targets(
+        transcripts,
+        genome.counted_to,
+        genome.mirrored,
+        genome.sequences.lengths,
+        genome.origins,
+        tiles.map,
+    )
+
+    def look(placed: Placed) -> Found:
+        found = Found(*(np.empty(len(each), np.int64) for each in placed), np.zeros(5, np.int64))
+        survey(placed, targets, found)
+        return found
+
+    counts, contested = new_counts(tiles), np.zeros((len(tiles), 2), np.int64)
+    totals = np.zeros(5, np.int64)
+    for found in sample.spool.map(look, workers):
+        add_counts(found.bins[: found.totals[0]], counts)
+        np.add.at(contested.ravel(), found.contested[: found.totals[1]], 1)
+        totals += found.totals
+    by_strand, fragment_length = totals[2:4] + 1, totals[4] / max(totals[1], 1)
+    levels = estimate_levels(counts, tiles, (2 * by_strand.min() / by_strand.sum()) ** 2)
+    del counts
+
+    places = np.maximum(tiles.exon_sizes - fragment_length, 0) + _JUNCTION_PLACES
+    in_exons = np.bincount(tiles.exon_tiles, places, len(tiles))[:, None]
+    expected = levels.tiles * np.where(in_exons, in_exons, fragment_length)
+    tile, side = np.nonzero((contested > 0) & (expected >= _LEAST_CLAIM))
+    level, in_exons = levels.tiles[tile, side], in_exons[tile, 0]
+    prior = np.maximum(np.rint(level * np.maximum(in_exons, TILE_BASES)), _LEAST_PRIOR)
+
+    # Intergenic fragments come first, then each spliced gene's, and then the contested tiles.
+    genes = np.append(NO_GENE, np.unique(genome.genes.owners))
+    columns = Columns(
+        np.full(contested.shape, NO_COLUMN, np.int32),
+        (transcripts + np.searchsorted(genes, tiles.genes)).astype(np.int32),
+        transcripts,
+        int(by_strand.argmax()),
+        float(by_strand.min() / by_strand.max()),
+    )
+    columns.contested[tile, side] = transcripts + len(genes) + np.arange(len(tile))
+    likelier, other = (tiles.genes[tile, side ^ columns.sense ^ flip] for flip in range(2))
+    owners = np.where((likelier == NO_GENE) & (columns.other_strand > 0.5), other, likelier)
+    return Background(
+        targets,
+        columns,
+        ((expected + np.sqrt(expected)) / np.maximum(contested, 1)).astype(np.float32),
+        np.append(genes, owners),
+        np.append(np.zeros(len(genes)), prior).astype(np.int64),
+        np.append(np.full(len(genes), TILE_BASES), in_exons + prior / level),
+        {"dna_per_megabase": round(2e6 * levels.dna, 3), "contested_tiles": len(tile)},
+    )
+
+
+def _front(placed: Placed, sizes: tuple[int, int]) -> Placed:
+    return Placed(placed.fragments[: sizes[0]], placed.placements[: sizes[1]])
