@@ -17,6 +17,7 @@ from bitseq_vb.output.salmon import QUANT_SF
 from bitseq_vb.output.staging import optional_folder
 from bitseq_vb.progress import SILENT, Progress
 from bitseq_vb.read_files import Paths, ReadFiles, as_list
+from bitseq_vb.reference_files import reference_from
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.saved import read_saved, saving
 from bitseq_vb.settings import METHODS, PLOT_FORMATS, Inference, PathLike, Reading
@@ -25,9 +26,11 @@ from bitseq_vb.targets.gene_map import read_gene_map
 
 def quant(
     alignments: Paths | ReadFiles,
-    transcripts: PathLike,
+    transcripts: PathLike | None = None,
     output: PathLike | None = None,
     *,
+    annotation: PathLike | None = None,
+    genome: PathLike | None = None,
     reading: Reading = Reading(),
     inference: Inference = Inference(),
     gene_map: PathLike | None = None,
@@ -37,17 +40,24 @@ def quant(
     progress: Progress = SILENT,
 ) -> Quantification:
     """`likelihoods` and then `infer`. Writes the folder `output`, if one is given."""
-    sources = _sources(alignments)
+    sources, reference = _sources(alignments), reference_from(transcripts, annotation, genome)
 
     def first_stage() -> Likelihoods:
         return likelihoods(
-            sources, transcripts, reading=reading, threads=threads, progress=progress
+            sources,
+            transcripts,
+            annotation=annotation,
+            genome=genome,
+            reading=reading,
+            threads=threads,
+            progress=progress,
         )
 
     given = (
         {"reads": asdict(sources)} if isinstance(sources, ReadFiles) else {"alignments": sources}
     )
-    command = {**given, "transcripts": transcripts, **asdict(reading)}
+    files = {"transcripts": transcripts} if isinstance(reference, Path) else reference._asdict()
+    command = {**given, **files, **asdict(reading)}
     return _infer(
         first_stage, command, output, inference, gene_map, gencode, m_alphas, threads, progress
     )
@@ -55,19 +65,23 @@ def quant(
 
 def likelihoods(
     alignments: Paths | ReadFiles,
-    transcripts: PathLike,
+    transcripts: PathLike | None = None,
     output: PathLike | None = None,
     *,
+    annotation: PathLike | None = None,
+    genome: PathLike | None = None,
     reading: Reading = Reading(),
     threads: int | None = None,
     progress: Progress = SILENT,
 ) -> Likelihoods:
-    """Map one sample's ReadFiles, or read its alignments. `output` may name a .npz or a .prob."""
+    """Map one sample's ReadFiles, or read its alignments. `output` may name a .npz or a .prob.
+
+    The reference is either `transcripts`, or an `annotation` and its `genome`.
+    """
+    reference = reference_from(transcripts, annotation, genome)
     destination = nullcontext() if output is None else saving(Path(output))
     with Workers(threads) as workers, destination as save:
-        result = build_likelihoods(
-            _sources(alignments), Path(transcripts), reading, workers, progress
-        )
+        result = build_likelihoods(_sources(alignments), reference, reading, workers, progress)
         if save:
             progress.begin(f"Writing {output}")
             save(result)

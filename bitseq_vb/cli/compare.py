@@ -24,7 +24,7 @@ def _methods(_context: click.Context, _option: click.Parameter, given: list[str]
 
 @click.command(cls=TakesReads)
 @options.sample
-@options.transcripts(required=False)
+@options.reference
 @options.transcript_info
 @options.output_folder
 @options.threads
@@ -54,7 +54,7 @@ def _methods(_context: click.Context, _option: click.Parameter, given: list[str]
 @options.stochastic
 @options.seed
 @options.quiet
-def compare(alignments: list[str], transcripts: Path | None, output: Path, **chosen: Any) -> None:
+def compare(alignments: list[str], output: Path, **chosen: Any) -> None:
     """Run several optimisers on one sample, with VBEM as the baseline.
 
     Takes the inputs that `quant` does, or one file saved by `likelihoods`.
@@ -67,7 +67,7 @@ def compare(alignments: list[str], transcripts: Path | None, output: Path, **cho
     inference = options.settings_from(bitseq_vb.Inference, chosen)
     saved = len(alignments) == 1 and alignments[0].lower().endswith((".npz", ".prob", ".prob.gz"))
     if saved:
-        unused = ["transcripts", *(field.name for field in fields(reading))]
+        unused = ["transcripts", "annotation", "genome", *(field.name for field in fields(reading))]
         _refuse(unused, "a saved table, whose reads are scored already. Give it to `likelihoods`")
     else:
         _refuse(["transcript_info"], "alignments. It names the .tr of a .prob")
@@ -78,13 +78,10 @@ def compare(alignments: list[str], transcripts: Path | None, output: Path, **cho
             table = bitseq_vb.load_likelihoods(
                 alignments[0], chosen["transcript_info"], threads=threads
             )
-        elif transcripts:
-            table = bitseq_vb.likelihoods(
-                sample, transcripts, reading=reading, threads=threads, progress=screen
-            )
         else:
-            raise click.UsageError(
-                "Reads and alignments need the transcripts' FASTA: give -t / --transcripts."
+            reference = options.reference_in(chosen)
+            table = bitseq_vb.likelihoods(
+                sample, **reference, reading=reading, threads=threads, progress=screen
             )
         comparison = bitseq_vb.compare(
             table,

@@ -12,7 +12,7 @@ from bitseq_vb.cli.summary import summarise_library
 
 @click.command(cls=TakesReads)
 @options.sample
-@options.transcripts(required=True)
+@options.reference
 @click.option(
     "-o",
     "--output",
@@ -23,15 +23,15 @@ from bitseq_vb.cli.summary import summarise_library
 @options.threads
 @options.reading
 @options.quiet
-def likelihoods(alignments: list[str], transcripts: Path, output: Path, **chosen: Any) -> None:
+def likelihoods(alignments: list[str], output: Path, **chosen: Any) -> None:
     """Save the likelihoods of reads or alignments, for `infer` or `compare`."""
-    sample = sample_from(alignments, chosen)
+    sample, reference = sample_from(alignments, chosen), options.reference_in(chosen)
     reading = options.settings_from(bitseq_vb.Reading, chosen)
     with console(chosen["quiet"]) as screen:
         result = bitseq_vb.likelihoods(
             sample,
-            transcripts,
-            output,
+            output=output,
+            **reference,
             reading=reading,
             threads=chosen["threads"],
             progress=screen,

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from bitseq_vb.cli.reads import read_options
+from bitseq_vb.reference_files import reference_from
 from bitseq_vb.settings import (
     LIBRARY_CODES,
     METHODS,
@@ -109,16 +110,29 @@ alignments = click.argument(
 sample = _together(alignments, read_options)
 
 
-def transcripts(required: bool) -> Decorator:
-    return _option(
-        "-t",
-        "--transcripts",
-        required=required,
+def reference_in(options: dict[str, Any]) -> dict[str, Any]:
+    """The API's arguments for the reference."""
+    files = {name: options[name] for name in ("transcripts", "annotation", "genome")}
+    try:
+        reference_from(**files)
+    except ValueError as error:
+        raise click.UsageError(
+            "Give either -t / --transcripts, or both --annotation and --genome."
+        ) from error
+    return files
+
+
+reference = _together(
+    _option(
+        "-t", "--transcripts", type=INPUT_FILE, help="The transcripts' FASTA, plain or gzipped."
+    ),
+    _option(
+        "--annotation",
         type=INPUT_FILE,
-        help="The transcripts' FASTA, plain or gzipped.",
-    )
-
-
+        help="A GTF or a GFF3, plain or gzipped. With --genome, it takes the place of -t.",
+    ),
+    _option("--genome", type=INPUT_FILE, help="The genome's FASTA, plain or gzipped."),
+)
 transcript_info = _option(
     "--transcript-info",
     type=INPUT_FILE,

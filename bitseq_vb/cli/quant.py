@@ -12,7 +12,7 @@ from bitseq_vb.cli.summary import summarise
 
 @click.command(cls=TakesReads)
 @options.sample
-@options.transcripts(required=True)
+@options.reference
 @options.output_folder
 @options.threads
 @options.reading
@@ -22,20 +22,20 @@ from bitseq_vb.cli.summary import summarise
 @options.stopping
 @options.stochastic
 @options.quiet
-def quant(alignments: list[str], transcripts: Path, output: Path, **chosen: Any) -> None:
+def quant(alignments: list[str], output: Path, **chosen: Any) -> None:
     """Estimate one sample's abundances from its reads (-1 and -2, or -r) or its alignments.
 
-    ALIGNMENTS are SAM, BAM or CRAM files against the transcripts, with their records in any order,
-    or - for standard input. Several files are the lanes of one sample.
+    ALIGNMENTS are SAM, BAM or CRAM files against the transcripts or the genome, with their records
+    in any order, or - for standard input. Several files are the lanes of one sample.
     """
-    sample = sample_from(alignments, chosen)
+    sample, reference = sample_from(alignments, chosen), options.reference_in(chosen)
     reading = options.settings_from(bitseq_vb.Reading, chosen)
     inference = options.settings_from(bitseq_vb.Inference, chosen)
     with console(chosen["quiet"]) as screen:
         result = bitseq_vb.quant(
             sample,
-            transcripts,
-            output,
+            output=output,
+            **reference,
             reading=reading,
             inference=inference,
             gene_map=chosen["gene_map"],

@@ -47,6 +47,10 @@ def summarise(result: "Quantification") -> str:
         f"{'stopped' if fit.unconverged else 'converged'} after {fit.iterations:,} iterations, "
         f"bound {fit.bound:,.1f} nats",
     ]
+    if background := result.background:
+        explained = assigned + sum(background.values())
+        shares = {"mature": assigned, **background}.items()
+        lines.insert(1, f"Origin:     {', '.join(f'{n / explained:.1%} {k}' for k, n in shares)}")
     if samples := result.samples:
         verdict = "mixing not judged"
         if mixing := samples.mixing:

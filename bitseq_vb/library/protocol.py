@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bitseq_vb.arrays import Bools, Floats, Records
-from bitseq_vb.placement.placements import COST_UNIT
+from bitseq_vb.placement.placements import COST_UNIT, SINGLE
 from bitseq_vb.runtime.workers import Workers
 
 UNCORRECTED_LENGTH = 100.0
@@ -20,6 +20,12 @@ class Protocol(typing.Protocol):
     """
 
     def log_weights(self, placements: Records) -> Floats: ...
+
+    def background_log_weights(self, placements: Records) -> Floats:
+        """Background is as likely at every position, so only a pair's length has a weight."""
+        if not len(lengths := self.fragment_lengths()):
+            return np.zeros(len(placements))
+        return np.log(np.where(placements["kind"] >> 1 == SINGLE, 1, lengths[placements["length"]]))
 
     def normalisers(self, used: Bools, workers: Workers) -> Floats:
         """One for each target. Those of targets that are not `used` may be rough."""

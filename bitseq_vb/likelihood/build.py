@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from bitseq_vb.arrays import Floats, Ints, edges_of
-from bitseq_vb.formats.fasta import read_fasta
+from bitseq_vb.library.background.model import Background, learn_background
 from bitseq_vb.library.model import Library, learn_library
 from bitseq_vb.library.protocol import log_likelihoods
 from bitseq_vb.library.strand.placements import EXCESS_UNIT
+from bitseq_vb.likelihood.background import log_likelihoods_of_both, with_background
 from bitseq_vb.likelihood.merging import Fragments, RowMerger
 from bitseq_vb.likelihood.table import Likelihoods, LikelihoodTable, Transcripts
 from bitseq_vb.placement.doors import read_sample
@@ -18,6 +19,7 @@ from bitseq_vb.placement.placements import COST_UNIT, Placed, Spool
 from bitseq_vb.placement.sample import Sample
 from bitseq_vb.progress import Progress
 from bitseq_vb.read_files import ReadFiles
+from bitseq_vb.reference_files import GenomeFiles
 from bitseq_vb.runtime.per_thread import PerThread
 from bitseq_vb.runtime.ragged import take_rows
 from bitseq_vb.runtime.workers import Workers
@@ -30,14 +32,13 @@ BIN_WIDTH = 0.5
 
 def build_likelihoods(
     sources: Sequence[str] | ReadFiles,
-    fasta: Path,
+    reference: Path | GenomeFiles,
     reading: Reading,
     workers: Workers,
     progress: Progress,
 ) -> Likelihoods:
-    progress.begin(f"Reading {fasta}")
     with Spool(reading.temp_dir) as spool:
-        sample = read_sample(sources, read_fasta(fasta, workers), spool, reading, workers, progress)
+        sample = read_sample(sources, reference, spool, reading, workers, progress)
         return likelihoods_of(sample, reading, workers, progress)
 
 
@@ -45,60 +46,79 @@ def likelihoods_of(
     sample: Sample, reading: Reading, workers: Workers, progress: Progress
 ) -> Likelihoods:
     progress.begin("Learning the library model")
-    library = learn_library(sample, reading, workers)
+    genome, background = sample.genome, None
+    if genome:
+        background = learn_background(sample, genome, workers)
+        with Spool(reading.temp_dir) as spool:
+            library = learn_library(background.without(sample, spool, workers), reading, workers)
+    else:
+        library = learn_library(sample, reading, workers)
     progress.begin("Building the likelihood table")
-    table, wrong_strand = tabulate(sample, library, workers)
+    table, wrong_strand = tabulate(sample, library, workers, background)
 
     reference = sample.transcriptome
+    normalisers = np.exp(table.log_normalisers[: table.transcript_count])
     transcripts = Transcripts(
         reference.names,
         reference.sequences.lengths,
-        library.protocol.effective_lengths(np.exp(table.log_normalisers), workers),
+        library.protocol.effective_lengths(normalisers, workers),
         [""] * len(reference.names),
         reference.fasta.sequence_hash,
         reference.fasta.name_hash,
-    ).labelled(labels_in_titles(reference.titles))
-    layout = library.strand.layout
+        exons=genome.exons if genome else None,
+    ).labelled(genome.labels if genome else labels_in_titles(reference.titles))
+    by_kinds = sample.tally["by_kinds"]
+    laid_out = int(by_kinds[np.arange(len(by_kinds)) & library.strand.layout.kinds != 0].sum())
     left_out = {
         "unaligned": int(sample.tally["unaligned"]),
         "qc_failed": int(sample.tally["qc_failed"]),
-        "discordant": int(sample.tally["discordant"]) + layout.discordant,
-        "wrong_strand": layout.pairs + layout.single_reads - int(table.fragments.sum()),
+        "discordant": int(sample.tally["discordant"] + by_kinds.sum()) - laid_out,
+        "wrong_strand": laid_out - table.fragment_count,
     }
     warnings = library.warnings + library.strand.warnings(reference.names, wrong_strand)
     return Likelihoods(
         table,
         transcripts,
         left_out,
-        library.description,
+        library.description | ({"background": background.description} if background else {}),
         library.protocol.fragment_lengths(),
         sample.warnings + warnings,
         wrong_strand,
     )
 
 
-def tabulate(sample: Sample, library: Library, workers: Workers) -> tuple[LikelihoodTable, Floats]:
+def tabulate(
+    sample: Sample, library: Library, workers: Workers, background: Background | None = None
+) -> tuple[LikelihoodTable, Floats]:
     """The table, and each transcript's fragments that are left out as antisense RNA."""
     merger, excess = RowMerger(BIN_WIDTH, workers), PerThread(library.strand.new_excess)
     representative = sample.transcriptome.representative
-    used = np.zeros(len(representative), np.bool_)
+    count, others = len(representative), background.normalisers if background else np.zeros(0)
+    used = np.zeros(count + len(others), np.bool_)
 
     def add(placed: Placed) -> None:
+        if background:
+            placed = background.with_columns(placed, library.strand)
         placed = library.strand.apply(placed, excess.own())
         transcripts = placed.placements["transcript"].copy()
         used[transcripts] = True
         sizes, noise_costs = placed.fragments["placements"], placed.fragments["noise_cost"]
-        log_weights = log_likelihoods(library.protocol, placed.placements)
+        if background:
+            log_weights = log_likelihoods_of_both(library.protocol, placed.placements, count)
+        else:
+            log_weights = log_likelihoods(library.protocol, placed.placements)
         merger.add(
             Fragments(sizes.astype(np.int64), transcripts, log_weights, noise_costs / -COST_UNIT)
         )
 
     for _ in sample.spool.map(add, workers):
         pass
-    normalisers = library.protocol.normalisers(used, workers)
-    table = _with_duplicates(merger.finish(np.log(normalisers[representative])), representative)
-    owners = representative[: len(sample.transcriptome.names)]
-    return table, np.sum(excess.all, axis=0)[owners] / (EXCESS_UNIT * np.bincount(owners)[owners])
+    normalisers = library.protocol.normalisers(used[:count], workers)[representative]
+    table = merger.finish(np.log(np.append(normalisers, others)))
+    table = _with_duplicates(table, np.append(representative, np.arange(count, len(used))))
+    shares = EXCESS_UNIT * np.bincount(representative)[representative]
+    wrong_strand = np.sum(excess.all, axis=0)[representative] / shares
+    return with_background(table, background) if background else table, wrong_strand
 
 
 def _with_duplicates(table: LikelihoodTable, representative: Ints) -> LikelihoodTable:

@@ -52,7 +52,7 @@ def add_counts(doubled_bins: Ints, counts: Ints) -> None:
 
 
 def estimate_levels(counts: Ints, tiles: Tiles, pooling: float) -> Levels:
-    """`pooling` is 1 if a tile's two sides are alike, as in an unstranded library. Masks `counts`."""
+    """Masks `counts`. `pooling` is 1 if a tile's two sides are alike, as when unstranded."""
     _mask_piles(counts, tiles.bin_edges, np.empty(np.diff(tiles.bin_edges).max(), np.int64))
     genes = np.where(tiles.genes == NO_GENE, tiles.genes[:, ::-1], tiles.genes)
     is_near = np.zeros(len(counts), np.bool_)

@@ -51,7 +51,7 @@ class Background:
     description: dict[str, Any]
 
     def without(self, sample: Sample, spool: Spool, workers: Workers) -> Sample:
-        """The sample as if it had no background, in the empty `spool`, to learn the library from."""
+        """The sample as if it had no background, in the empty `spool`, to learn from."""
         spool.lanes = sample.spool.lanes
         for shares in (self.shares, np.zeros_like(self.shares)):  # In case nothing is left.
 

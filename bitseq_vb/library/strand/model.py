@@ -41,6 +41,11 @@ class Strand:
         fragments, placements = apply_strands(placed, self.lanes, self._factors, excess)
         return Placed(placed.fragments[:fragments], placed.placements[:placements])
 
+    @property
+    def costs_by_lane(self) -> Ints:
+        """What `apply` adds to a placement on each strand."""
+        return self._factors.costs[self.lanes.group_of]
+
     def new_excess(self) -> Ints:
         return np.zeros(self.lanes.transcripts, np.int64)
 

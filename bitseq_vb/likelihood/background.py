@@ -1,0 +1,41 @@
+"""Putting a sample's background into its table."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bitseq_vb.arrays import Floats, Records
+from bitseq_vb.library.background.model import Background
+from bitseq_vb.library.protocol import Protocol, log_likelihoods
+from bitseq_vb.likelihood.table import BACKGROUND, INTERGENIC, NO_OWNER, UNSPLICED, LikelihoodTable
+from bitseq_vb.placement.placements import COST_UNIT
+from bitseq_vb.targets.genome.tiles import NO_GENE
+
+
+def log_likelihoods_of_both(protocol: Protocol, placements: Records, transcripts: int) -> Floats:
+    """Of placements on transcripts, and on the columns of background that follow them."""
+    is_background, result = placements["transcript"] >= transcripts, np.empty(len(placements))
+    result[~is_background] = log_likelihoods(protocol, np.compress(~is_background, placements))
+    others = np.compress(is_background, placements)
+    result[is_background] = protocol.background_log_weights(others) - others["cost"] / COST_UNIT
+    return result
+
+
+def with_background(table: LikelihoodTable, background: Background) -> LikelihoodTable:
+    """Describe the table's last columns, and add the rows of their prior."""
+    columns = np.empty(len(background.genes), BACKGROUND)
+    is_intergenic = background.genes == NO_GENE
+    columns["kind"] = np.where(is_intergenic, INTERGENIC, UNSPLICED)
+    columns["owner"] = np.where(is_intergenic, NO_OWNER, background.genes)
+    columns["prior_fragments"] = background.prior_fragments
+    listed = np.flatnonzero(background.prior_fragments)
+    first, count = table.column_count - len(columns), len(listed)
+    return replace(
+        table,
+        row_edges=np.append(table.row_edges, table.row_edges[-1] + 1 + np.arange(count)),
+        transcripts=np.append(table.transcripts, (first + listed).astype(np.int32)),
+        log_weights=np.append(table.log_weights, np.zeros(count, np.float32)),
+        log_noise=np.append(table.log_noise, np.full(count, -np.inf, np.float32)),
+        fragments=np.append(table.fragments, background.prior_fragments[listed]),
+        background=columns,
+    )
