@@ -28,7 +28,7 @@ _SMALL_GENOME, _MOST_CHROMOSOMES = 29_000, 50
 
 @dataclass(frozen=True)
 class Transcriptome:
-    """All in the order of the header."""
+    """In the order of the FASTA, so that every sample's rows are alike whatever its header's."""
 
     fasta: Fasta
     names: list[str]
@@ -74,6 +74,10 @@ def match_transcriptome(
         )
         raise InputError(fasta.path, cause, RIGHT_FASTA)
 
+    lacking = sorted(np.flatnonzero(~found).tolist(), key=names.__getitem__)
+    order = [*np.argsort(matches)[len(lacking) :].tolist(), *lacking]
+    names, lengths = [names[entry] for entry in order], lengths[order]
+    matches, found = matches[order], found[order]
     starts = np.where(found, fasta.sequences.starts[matches], NO_SEQUENCE)
     digests = np.where(found, fasta.digests[matches], np.arange(len(names)))
     _, first, group = np.unique(digests, return_index=True, return_inverse=True)

@@ -3,7 +3,7 @@ import pytest
 from support import pair, random_bases, single, write_bam, write_fasta
 
 from bitseq_vb.library.lengths import SHORTEST_EFFECTIVE_LENGTH, FragmentLengths
-from bitseq_vb.library.long_reads import EndGaps
+from bitseq_vb.library.protocols.long import EndGaps
 from bitseq_vb.placement.placements import PLACEMENT
 
 

@@ -69,12 +69,11 @@ def test_detection_equals_declaring_on_the_sample(quant, sample_output):
     assert quant(SAMPLE, "-l", "ISR").quant_sf == sample_output.quant_sf
 
 
-def test_a_stranded_library_leaves_out_the_other_strand_and_other_layouts(quant, library, fasta):
-    bam = library(ISR=190, ISF=7, OSR=2, MSF=1)
-    output = quant(bam, transcripts=fasta)
-    assert output.counts == {"t": 190}
-    assert (output.ledger["wrong_strand"], output.ledger["discordant"]) == (7, 3)
-    assert quant(bam, "-l", "IU", transcripts=fasta).counts == {"t": 197}
+def test_a_stranded_library_counts_its_leak_and_leaves_out_other_layouts(quant, library, fasta):
+    output = quant(library(ISR=190, ISF=7, OSR=2, MSF=1), transcripts=fasta)
+    assert output.counts == {"t": 197}
+    assert (output.ledger["wrong_strand"], output.ledger["discordant"]) == (0, 3)
+    assert output.meta["library"]["strand_rate"] == pytest.approx(190 / 197, abs=0.002)
 
 
 def test_a_handful_of_reads_does_not_make_a_library_stranded(quant, library, fasta):
@@ -83,7 +82,7 @@ def test_a_handful_of_reads_does_not_make_a_library_stranded(quant, library, fas
 
 def test_a_strand_declared_for_an_unstranded_library_warns(quant, library, fasta):
     output = quant(library(ISF=50, ISR=50), "-l", "ISR", "--quiet", transcripts=fasta)
-    assert output.counts == {"t": 50}
+    assert output.counts == {"t": 100}
     assert "50% of fragments are on the wrong strand" in output.stderr
 
 

@@ -15,6 +15,7 @@ from support import (
     COMMAND,
     FIRST,
     SAMPLE,
+    SECOND,
     SECONDARY,
     TRANSCRIPTS,
     UNMAPPED,
@@ -276,7 +277,6 @@ def entries(text):
 
 
 FASTA_EDITS = {
-    "reversed order": lambda text: "".join(entries(text)[::-1]),
     "lower case": str.lower,
     "RNA": lambda text: re.sub(r"(?m)^[ACGT]+$", lambda line: line[0].replace("T", "U"), text),
     "CRLF": lambda text: text.replace("\n", "\r\n"),
@@ -295,6 +295,41 @@ FASTA_EDITS = {
 def test_the_fasta_written_another_way(assert_same, tmp_path, name):
     (tmp_path / "t.fa").write_bytes(FASTA_EDITS[name](TRANSCRIPTS.read_text()).encode())
     assert_same(SAMPLE, transcripts=tmp_path / "t.fa")
+
+
+def test_rows_follow_the_fasta_whatever_the_order_of_the_header(
+    assert_same, quant, sample_output, tmp_path
+):
+    assert_same(write_bam(tmp_path / "in.bam", dict(reversed(SEQUENCES.items())), RECORDS))
+    (tmp_path / "t.fa").write_text("".join(entries(TRANSCRIPTS.read_text())[::-1]))
+    counts = quant(SAMPLE, transcripts=tmp_path / "t.fa").counts
+    assert list(counts) == list(SEQUENCES)[::-1]
+    assert counts == pytest.approx(sample_output.counts, rel=1e-3, abs=0.1)
+
+
+def test_qualities_that_count_from_64(assert_same, bam_of):
+    def old(qualities):
+        return qualities if qualities == "*" else "".join(chr(ord(q) + 31) for q in qualities)
+
+    assert_same(bam_of([record.but(qualities=old(record.qualities)) for record in RECORDS]))
+
+
+@needs("samtools")
+def test_matches_written_as_equals_signs_and_lent_to_bare_secondaries(
+    assert_same, bam_of, tmp_path
+):
+    fasta = write_fasta(tmp_path / "t.fa", SEQUENCES)
+    (tmp_path / "e.sam").write_text(tool("samtools", "calmd", "-e", SAMPLE, fasta))
+    records = read_records(tmp_path / "e.sam")
+    assert sum("=" in record.bases for record in records) > len(records) / 2
+    bare = {"bases": "*", "qualities": "*"}
+    assert_same(bam_of([r.but(**bare) if r.flag & SECONDARY else r for r in records]))
+
+
+def test_hits_listed_for_one_mate_only(quant, sample_output, bam_of):
+    kept = [r for r in RECORDS if not (r.flag & SECONDARY and r.flag & SECOND)]
+    assert len(kept) < 0.9 * len(RECORDS)
+    assert quant(bam_of(kept)).counts == pytest.approx(sample_output.counts, rel=0.02, abs=2)
 
 
 def test_a_gzipped_fasta_from_a_file_or_a_pipe(assert_same, tmp_path, named_pipe):
@@ -327,6 +362,6 @@ def test_a_header_entry_with_no_sequence_and_no_alignments_gets_a_zero_row(
     quant, sample_output, tmp_path
 ):
     output = quant(write_bam(tmp_path / "in.bam", {"tiny": "ACGTACGT"} | SEQUENCES, RECORDS))
-    assert list(output.counts.items()) == [("tiny", 0), *sample_output.counts.items()]
+    assert list(output.counts.items()) == [*sample_output.counts.items(), ("tiny", 0)]
     assert output.effective_lengths["tiny"] > 0
     assert "not in the FASTA" in output.stderr

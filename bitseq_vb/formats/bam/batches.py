@@ -8,6 +8,7 @@ import numpy as np
 
 from bitseq_vb.arrays import Bytes, Ints
 from bitseq_vb.errors import InputError
+from bitseq_vb.formats.bam.lost_names import refuse_lost_names
 from bitseq_vb.formats.bam.qualities import lower_qualities, quality_range
 from bitseq_vb.formats.bam.records import FIXED_FIELDS, name_hash, record_stop
 from bitseq_vb.formats.bam.suffixes import ENOUGH_RECORDS, has_mate_suffixes, standardise_suffixes
@@ -38,6 +39,7 @@ def cut_batches(chunks: Iterable[Bytes], source: str) -> Iterator[Batch]:
     """Batches that never part neighbouring records of one name, with Phred qualities."""
     excess = None
     for batch in _cut_between_names(chunks, source):
+        refuse_lost_names(batch.data, batch.records, source)
         if excess is None:
             excess = quality_excess(*quality_range(batch.data, batch.records))
         if excess:
