@@ -17,7 +17,7 @@ from bitseq_vb.placement.scoring import (
     read_bases,
     substitution_cost,
 )
-from bitseq_vb.runtime.bits import leading_zeros, reverse_bits
+from bitseq_vb.runtime.bits import count_ones, leading_zeros, reverse_bits
 from bitseq_vb.runtime.jit import inlined, subroutine
 
 MOST_GAPS = 8
@@ -123,13 +123,36 @@ def _best_gap(
 ) -> tuple[int, int]:
     """The size of the gap that most matches follow, and their number; or else 0 and `run`."""
     best_size, best_run, best_merit = 0, run, max(_RUN_AFTER_GAP, run + 3) - 2
-    for size in range(-LONGEST_GAP, LONGEST_GAP + 1):
+    sizes = _possible_gaps(data, read, packed, side, in_read, in_target)
+    while sizes:
+        size, sizes = count_ones(~sizes & sizes - 1) - LONGEST_GAP, sizes & sizes - 1
         after = _matches(
             data, read, packed, side, in_read + max(-size, 0), in_target + max(size, 0)
         )
-        if size and after - abs(size) > best_merit:
+        if after - abs(size) > best_merit:
             best_size, best_run, best_merit = size, after, after - abs(size)
     return best_size, best_run
+
+
+@inlined
+def _possible_gaps(
+    data: Bytes, read: Read, packed: Bytes, side: _Side, in_read: int, in_target: int
+) -> int:
+    """A bit for each size, from the longest insertion up, that the fewest matches would follow."""
+    count, sizes = _RUN_AFTER_GAP, 0
+    read_room, target_room = side.read_room - in_read - count, side.target_room - in_target - count
+    if min(read_room, target_room) < 0:
+        return 0
+    in_read = _first_base(side, side.read_edge, in_read, count)
+    in_target = _first_base(side, side.target_edge, in_target, count)
+    called, expected = read_bases(data, read, in_read, count), load_bases(packed, in_target)
+    for size in range(1, min(LONGEST_GAP, target_room) + 1):
+        later = load_bases(packed, in_target + side.step * size)
+        sizes |= (first_bases(later ^ called, count) == 0) << LONGEST_GAP + size
+    for size in range(1, min(LONGEST_GAP, read_room) + 1):
+        later = read_bases(data, read, in_read + side.step * size, count)
+        sizes |= (first_bases(later ^ expected, count) == 0) << LONGEST_GAP - size
+    return sizes
 
 
 @inlined

@@ -35,7 +35,7 @@ _REMEMBERED = 8
 _OVERHANG_PER_MISMATCH = 6
 _MULTIPLIER = -0x61C8864680B583EB
 
-_CANDIDATE = np.dtype(
+CANDIDATE = np.dtype(
     [
         *((name, np.int64) for name in ("origin", "digest")),
         *((name, np.int32) for name in ("target", "length", "diagonal", "anchor", "mismatches")),
@@ -48,7 +48,6 @@ _FIT = np.dtype([(name, np.int64) for name in ("digest", *Alignment._fields)])
 
 
 class Workspace(NamedTuple):
-    candidates: Records
     seen: Ints
     fits: Records
     gaps: Ints
@@ -56,7 +55,6 @@ class Workspace(NamedTuple):
     @classmethod
     def empty(cls) -> "Workspace":
         return cls(
-            np.empty(MOST_CANDIDATES, _CANDIDATE),
             np.empty(4 * MOST_CANDIDATES, np.int64),
             np.empty(_REMEMBERED, _FIT),
             np.empty((2 * MOST_GAPS, 2), np.int64),
@@ -76,11 +74,11 @@ class Found(NamedTuple):
 NOTHING = Found(0, HIGHEST_COST, 0, -1)
 
 
-@subroutine
+@inlined
 def gather(
-    index: Index, sequences: Sequences, seeds: Records, length: int, most: int, work: Workspace
+    index: Index, seeds: Records, length: int, most: int, work: Workspace, candidates: Records
 ) -> int:
-    """Fill the candidates, each once, from the seeds that have at most `most` places."""
+    """Fill `candidates`, each once, from the seeds that have at most `most` places."""
     places = 0
     for seed in seeds:
         places += seed.count * (seed.count <= most)
@@ -100,27 +98,41 @@ def gather(
                 slot = np.uint64(widen(slot) + 1 & mask)
             if seen[slot] == key or count == MOST_CANDIDATES:
                 continue
-            seen[slot], candidate, count = key, work.candidates[count], count + 1
+            seen[slot], candidate, count = key, candidates[count], count + 1
             candidate.target, candidate.reverse = target, reverse
             candidate.diagonal, candidate.anchor = position - offset, offset + K // 2
-            candidate.origin, candidate.length = sequences.starts[target], sequences.lengths[target]
-            prefetch(sequences.packed, candidate.origin + candidate.diagonal >> 1)
-            prefetch(sequences.packed, candidate.origin + candidate.diagonal + length >> 1)
     return count
+
+
+@inlined
+def locate(sequences: Sequences, candidates: Records, read_length: int) -> None:
+    """Find the candidates' bases and start loading them, in loops so short that loads overlap."""
+    for candidate in candidates:
+        candidate.origin = sequences.starts[candidate.target]
+        candidate.length = sequences.lengths[candidate.target]
+    for candidate in candidates:
+        prefetch(sequences.packed, candidate.origin + candidate.diagonal >> 1)
+        prefetch(sequences.packed, candidate.origin + candidate.diagonal + read_length >> 1)
 
 
 @subroutine
 def align(
-    data: Bytes, read: Read, mate: int, packed: Bytes, count: int, work: Workspace, hits: Records
+    data: Bytes,
+    read: Read,
+    mate: int,
+    packed: Bytes,
+    candidates: Records,
+    work: Workspace,
+    hits: Records,
 ) -> Found:
-    """Fill `hits` from the first `count` candidates, with those that are nearly the best."""
-    candidates, leader = work.candidates[:count], 0
+    """Fill `hits` with the candidates that are nearly the best."""
+    leader = 0
     for number, candidate in enumerate(candidates):
         _glance(data, on_strand(read, candidate.reverse), packed, candidate)
         leader = number if candidate.mismatches < candidates[leader].mismatches else leader
 
     best, kept, fits, failures = NOTHING, 0, 0, 0
-    for step in range(count):
+    for step in range(len(candidates)):
         candidate = candidates[leader if step == 0 else step - (step <= leader)]
         needs_gap = candidate.mismatches > candidates[leader].mismatches + _MISMATCH_MARGIN
         if needs_gap and (best.cost < SURE or failures >= _MOST_FAILURES):

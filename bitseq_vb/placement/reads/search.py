@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bitseq_vb.arrays import Bytes, Records
+from bitseq_vb.arrays import Bytes, Ints, Records
 from bitseq_vb.formats.bases import Sequences
 from bitseq_vb.placement.hits import Fragment, most_clipped
 from bitseq_vb.placement.reads.candidates import (
@@ -13,6 +13,7 @@ from bitseq_vb.placement.reads.candidates import (
     Workspace,
     align,
     gather,
+    locate,
 )
 from bitseq_vb.placement.reads.seeding import FIRST_SEEDS, corrected_seeds, first_seeds, more_seeds
 from bitseq_vb.placement.reads.trimming import trim
@@ -22,8 +23,9 @@ from bitseq_vb.runtime.jit import inlined, subroutine
 from bitseq_vb.targets.seeds.index import Index, look_up
 from bitseq_vb.targets.seeds.ranks import K
 
+_TRIM, _MORE_SEEDS, _TRIM_LATE, _CORRECT = range(4)
 _SECOND_COMMON = 2_000
-"""The rarest of a read's common seeds is always used. If that may hold an error, so is another."""
+"""The rarest of a read's common seeds is always used. As that may hold an error, so is another."""
 
 
 class Searcher(NamedTuple):
@@ -31,59 +33,49 @@ class Searcher(NamedTuple):
     sequences: Sequences
     work: Workspace
     seeds: Records
-    """Room for MOST_SEEDS."""
+    candidates: Records
+    """Both are room for one read's further attempts."""
 
 
 @inlined
 def find_hits(
-    fragment: Fragment, seeds: Records, searcher: Searcher, hits: Records
+    fragment: Fragment,
+    seeds: Records,
+    candidates: Records,
+    edges: Ints,
+    searcher: Searcher,
+    hits: Records,
 ) -> tuple[Fragment, int]:
-    """Fill `hits`, given both reads' first seeds. Returns the trimmed fragment and their number."""
-    data, first, second = fragment.data, fragment.first, fragment.second
-    mate_hits = hits[MOST_CANDIDATES:]
-    first, found = _search(data, first, second, 0, seeds[:FIRST_SEEDS], searcher, hits)
-    second, mate_found = _search(
-        data, second, fragment.first, 1, seeds[FIRST_SEEDS:], searcher, mate_hits
-    )
-    # A read whose mate is placed will be looked for near it, which is quicker and surer.
-    if not _is_settled(found, seeds[:FIRST_SEEDS]) and not _is_settled(
-        mate_found, seeds[FIRST_SEEDS:]
-    ):
-        found = _search_harder(data, first, 0, found, searcher, hits)
-        mate_found = _search_harder(data, second, 1, mate_found, searcher, mate_hits)
+    """Fill `hits`, given both reads' first seeds, and the three edges of the candidates from those.
+
+    Returns the fragment as it was trimmed, and the number of hits.
+    """
+    data, packed, work = fragment.data, searcher.sequences.packed, searcher.work
+    first, second, found, mate_found = fragment.first, fragment.second, NOTHING, NOTHING
+    for mate in range(2):
+        read, own = second if mate else first, candidates[edges[mate] : edges[mate + 1]]
+        result = align(data, read, mate, packed, own, work, hits[mate * MOST_CANDIDATES :])
+        found, mate_found = (found, result) if mate else (result, mate_found)
+
+    is_settled = _is_settled(found, seeds[:FIRST_SEEDS])
+    mate_is_settled = _is_settled(mate_found, seeds[FIRST_SEEDS:])
+    for mate in range(2):
+        read, result = (second, mate_found) if mate else (first, found)
+        states = (mate_is_settled, is_settled) if mate else (is_settled, mate_is_settled)
+        if read.length and not (states[0] and result.clipped <= most_clipped(read.length)):
+            other, room = fragment.first if mate else second, hits[mate * MOST_CANDIDATES :]
+            read, result = _search_on(data, read, other, mate, result, states, searcher, room)
+            first, second = (first, read) if mate else (read, second)
+            found, mate_found = (found, result) if mate else (result, mate_found)
 
     for number in range(mate_found.hits):
-        hits[found.hits + number] = mate_hits[number]
+        hits[found.hits + number] = hits[MOST_CANDIDATES + number]
     count = found.hits + mate_found.hits
     # A mate that leaves the transcript halfway shows that the fragment is from something else.
     if found.hits == 0 or mate_found.hits == 0:
         for hit in hits[:count]:
             count *= hit.transcript not in (found.partly_on, mate_found.partly_on)
     return Fragment(fragment.name, data, first, second, fragment.paired), count
-
-
-@subroutine
-def _search(
-    data: Bytes,
-    read: Read,
-    other: Read,
-    mate: int,
-    seeds: Records,
-    searcher: Searcher,
-    hits: Records,
-) -> tuple[Read, Found]:
-    """Try a read as it is, and then trimmed, whose seeds then replace `seeds`."""
-    if read.length == 0:
-        return read, NOTHING
-    found = _hits_from(data, read, mate, seeds, COMMON, searcher, hits)
-    if found.hits and found.clipped <= most_clipped(read.length):
-        return read, found
-    trimmed = trim(data, read, other)
-    if trimmed.length == read.length:
-        return read, found
-    first_seeds(data, trimmed, seeds)
-    look_up(searcher.index, seeds)
-    return trimmed, _hits_from(data, trimmed, mate, seeds, COMMON, searcher, hits)
 
 
 @inlined
@@ -96,24 +88,52 @@ def _is_settled(found: Found, seeds: Records) -> bool:
 
 
 @subroutine
-def _search_harder(
-    data: Bytes, read: Read, mate: int, found: Found, searcher: Searcher, hits: Records
-) -> Found:
-    index, count = searcher.index, 0
-    for attempt in range(2):
-        room = searcher.seeds[count:]
-        more = corrected_seeds(data, read, room) if attempt else more_seeds(data, read, room)
-        if more == 0:
+def _search_on(
+    data: Bytes,
+    read: Read,
+    other: Read,
+    mate: int,
+    found: Found,
+    are_settled: tuple[bool, bool],
+    searcher: Searcher,
+    hits: Records,
+) -> tuple[Read, Found]:
+    """Trim the read, or take other seeds, until it is settled.
+
+    If its mate is settled, it will be looked for near that, so the costly attempts are left out.
+    """
+    is_settled, mate_is_settled = are_settled
+    is_trimmed, seeds = False, searcher.seeds
+    for attempt in range(_CORRECT + 1):
+        if attempt in (_TRIM, _TRIM_LATE):
+            fits_whole = found.hits and found.clipped <= most_clipped(read.length)
+            fits_partly = found.hits or found.partly_on >= 0 or mate_is_settled
+            if is_trimmed or fits_whole or not fits_partly:
+                continue
+            length, read, is_trimmed = read.length, trim(data, read, other), True
+            if read.length == length:
+                continue
+        elif is_settled or (attempt == _CORRECT and (found.hits or mate_is_settled)):
+            continue
+        if attempt == _TRIM:
+            count = first_seeds(data, read, seeds)
+        elif attempt == _CORRECT:
+            count = corrected_seeds(data, read, seeds)
+        else:
+            count = more_seeds(data, read, seeds)
+        if count == 0 and attempt == _CORRECT:
             break
-        look_up(index, room[:more])
-        count += more
-        _keep_rarest_common(room[:more])
-        found = _hits_from(
-            data, read, mate, searcher.seeds[:count], len(index.entries), searcher, hits
-        )
-        if found.hits:
-            break
-    return found
+        look_up(searcher.index, seeds[:count])
+        most = COMMON
+        if attempt != _TRIM and not mate_is_settled:
+            _keep_rarest_common(seeds[:count])
+            most = len(searcher.index.entries)
+        own = searcher.candidates
+        own = own[: gather(searcher.index, seeds[:count], read.length, most, searcher.work, own)]
+        locate(searcher.sequences, own, read.length)
+        found = align(data, read, mate, searcher.sequences.packed, own, searcher.work, hits)
+        is_settled = _is_settled(found, seeds[:count])
+    return read, found
 
 
 @inlined
@@ -129,11 +149,3 @@ def _keep_rarest_common(seeds: Records) -> None:
             second = number
     for number, seed in enumerate(seeds):
         seed.count *= seed.count <= COMMON or number in (rarest, second)
-
-
-@subroutine
-def _hits_from(
-    data: Bytes, read: Read, mate: int, seeds: Records, most: int, searcher: Searcher, hits: Records
-) -> Found:
-    count = gather(searcher.index, searcher.sequences, seeds, read.length, most, searcher.work)
-    return align(data, read, mate, searcher.sequences.packed, count, searcher.work, hits)

@@ -1,4 +1,4 @@
-"""Choosing the k-mers of a read to look up: three at first, and more if those lead nowhere."""
+"""Choosing the k-mers of a read to look up: two at first, and more if those lead nowhere."""
 
 from bitseq_vb.arrays import Bytes, Item, Records
 from bitseq_vb.placement.scoring import Read
@@ -12,38 +12,37 @@ from bitseq_vb.targets.seeds.minimizers import (
 )
 from bitseq_vb.targets.seeds.ranks import KMERS_PER_WINDOW, WINDOW
 
-FIRST_SEEDS = 3
+FIRST_SEEDS = 2
 MOST_SEEDS = 1024
-_STRIDE = 4
+_STRIDE = 5
 _MOST_WINDOWS = 100
 _SHORT_READ = 2 * WINDOW
 """In a shorter read, one or two errors can spoil every k-mer that the index holds."""
 
 
-@subroutine
-def first_seeds(data: Bytes, read: Read, seeds: Records) -> None:
-    """Fill three seeds, from the ends and the middle."""
+@inlined
+def first_seeds(data: Bytes, read: Read, seeds: Records) -> int:
+    """Fill a seed from each end, and count them."""
     for number in range(FIRST_SEEDS):
         seeds[number].key = NO_KEY
         if read.length >= WINDOW:
-            start = number * (read.length - WINDOW) // (FIRST_SEEDS - 1)
+            start = number * (read.length - WINDOW)
             _fill(seeds[number], _window(data, read, start), start, False)
+    return FIRST_SEEDS
 
 
 @subroutine
 def more_seeds(data: Bytes, read: Read, seeds: Records) -> int:
     """Fill `seeds` from all along the read, and count them.
 
-    In a tandem repeat, equal k-mers tie and each strand takes its first, so both are tried.
+    In a tandem repeat, equal k-mers tie and each strand takes its first, so the ends take turns.
     """
     last, count = read.length - WINDOW, 0
     stride = max(_STRIDE, last // _MOST_WINDOWS)
-    for step in range((last + stride - 1) // stride + 1 if last >= 0 else 0):
+    for step in range(last // stride + 2 if last >= 0 else 0):
         start = min(step * stride, last)
-        window = _window(data, read, start)
-        for from_the_end in range(2):
-            _fill(seeds[count], window, start, from_the_end == 1)
-            count += _is_new(seeds, count, 2)
+        _fill(seeds[count], _window(data, read, start), start, step % 2 == 1)
+        count += _is_new(seeds, count, 2)
     return count
 
 
@@ -69,7 +68,7 @@ def _window(data: Bytes, read: Read, start: int) -> int:
     return load_window(data, read.bases_at + start)
 
 
-@subroutine
+@inlined
 def _fill(seed: Item, window: int, start: int, from_the_end: bool) -> None:
     opposite = reverse_complement(window)
     offset = choose(opposite if from_the_end else window, window if from_the_end else opposite)

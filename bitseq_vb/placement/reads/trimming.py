@@ -4,7 +4,7 @@ import numpy as np
 
 from bitseq_vb.arrays import Bytes
 from bitseq_vb.formats.bam.records import ABSENT
-from bitseq_vb.formats.bases import BASES_PER_WORD, CODES, first_bases, not_zero
+from bitseq_vb.formats.bases import BASES_PER_WORD, CODES, first_bases
 from bitseq_vb.placement.scoring import Read, on_strand, read_bases
 from bitseq_vb.runtime.bits import count_ones
 from bitseq_vb.runtime.jit import inlined, subroutine
@@ -61,10 +61,10 @@ def _insert_length(data: Bytes, read: Read, mate: Read) -> int:
 def _adapter_start(data: Bytes, read: Read) -> int:
     for start in range(read.length - _SHORTEST_ADAPTER + 1):
         size = min(_ADAPTER_LENGTH, read.length - start)
-        bases, fewest = read_bases(data, read, start, size), size
+        bases, matches = first_bases(read_bases(data, read, start, size), size), 0
         for adapter in _ADAPTER_WORDS:
-            fewest = min(fewest, _errors(bases, adapter, size))
-        if fewest <= (size >= _SHORTEST_WITH_ERROR):
+            matches = max(matches, count_ones(bases & adapter))
+        if size - matches <= (size >= _SHORTEST_WITH_ERROR):
             return start
     return read.length
 
@@ -83,7 +83,7 @@ def _tail_start(data: Bytes, read: Read, code: int) -> int:
 
 @inlined
 def _errors(bases: int, expected: int, size: int) -> int:
-    return count_ones(not_zero(first_bases(bases ^ expected, size)))
+    return size - count_ones(first_bases(bases & expected, size))
 
 
 @inlined

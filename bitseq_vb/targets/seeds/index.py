@@ -35,7 +35,6 @@ _PARTS = 1 << KEY_BITS - _KEPT_BITS
 """The rest of the key is known from the part of the index that an entry lies in."""
 _MOST_BUCKET_BITS = 23
 _BLOCK = 1 << PLACE_BITS - 1
-_AHEAD = 16
 
 
 class Index(NamedTuple):
@@ -84,24 +83,20 @@ def unpack(entry: int) -> tuple[int, int, bool]:
 
 @subroutine
 def look_up(index: Index, seeds: Records) -> None:
-    """Fill in `first` and `count`. Each seed needs two loads from memory, so both start early."""
-    for step in range(len(seeds) + 2 * _AHEAD):
-        if step < len(seeds):
-            prefetch(index.buckets, seeds[step].key >> index.shift)
-        if 0 <= step - _AHEAD < len(seeds):
-            seed = seeds[step - _AHEAD]
-            bucket = max(seed.key, 0) >> index.shift
-            seed.first = index.buckets[bucket]
-            seed.count = (index.buckets[bucket + 1] - seed.first) * (seed.key != NO_KEY)
-            prefetch(index.entries, seed.first)
-            prefetch(index.entries, seed.first + seed.count - 1)
-        if step >= 2 * _AHEAD:
-            seed = seeds[step - 2 * _AHEAD]
-            kept = seed.key & (1 << _KEPT_BITS) - 1
-            bucket_entries = index.entries[seed.first : seed.first + seed.count]
-            before = _count_below(bucket_entries, kept)
-            seed.count = _count_below(bucket_entries, kept + 1) - before
-            seed.first += before
+    """Fill in `first` and `count`. Each seed needs two loads, which are started for all at once."""
+    for seed in seeds:
+        prefetch(index.buckets, seed.key >> index.shift)
+    for seed in seeds:
+        bucket = max(seed.key, 0) >> index.shift
+        seed.first = index.buckets[bucket]
+        seed.count = (index.buckets[bucket + 1] - seed.first) * (seed.key != NO_KEY)
+        prefetch(index.entries, seed.first)
+        prefetch(index.entries, seed.first + seed.count - 1)
+    for seed in seeds:
+        kept = seed.key & (1 << _KEPT_BITS) - 1
+        entries = index.entries[seed.first : seed.first + seed.count]
+        before = _count_below(entries, kept)
+        seed.first, seed.count = seed.first + before, _count_below(entries, kept + 1) - before
 
 
 @inlined
