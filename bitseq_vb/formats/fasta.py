@@ -76,25 +76,26 @@ def read_fasta(path: Path, workers: Workers) -> Fasta:
     )
 
 
-def _whole_entries(file: BinaryIO, path: Path) -> Iterator[bytes]:
-    """Cut the text into chunks that each begin with a header line."""
-    pending = [file.read(_CHUNK).removeprefix(codecs.BOM_UTF8).lstrip()]
-    if not pending[0].startswith(b">"):
+def _whole_entries(file: BinaryIO, path: Path) -> Iterator[list[Bytes]]:
+    """Cut the text into chunks that each begin with a header line, in pieces not yet joined."""
+    first = file.read(_CHUNK).removeprefix(codecs.BOM_UTF8).lstrip()
+    if not first.startswith(b">"):
         cause = "this is not a FASTA, as it does not begin with a '>' line"
         raise InputError(
             path, cause, "Give the transcript sequences that the reads were aligned to"
         )
-    while text := file.read(_CHUNK):
-        cut = text.rfind(b"\n>") + 1
+    pending = [np.frombuffer(first, np.uint8)]
+    while more := file.read(_CHUNK):
+        text, cut = np.frombuffer(more, np.uint8), more.rfind(b"\n>") + 1
         if cut:
-            yield b"".join([*pending, text[:cut]])
+            yield [*pending, text[:cut]]
             pending.clear()
         pending.append(text[cut:])
-    yield b"".join(pending)
+    yield pending
 
 
-def _parse(chunk: bytes) -> _Part:
-    text = np.frombuffer(chunk, np.uint8)
+def _parse(pieces: list[Bytes]) -> _Part:
+    text = np.concatenate(pieces)
     marks = np.flatnonzero(text == ord(">"))
     marks = marks[(marks == 0) | np.isin(text[marks - 1], (_NEWLINE, _RETURN))]
     entries = np.empty(len(marks), _ENTRY)
@@ -102,7 +103,8 @@ def _parse(chunk: bytes) -> _Part:
     packed = np.empty(len(text) // 2 + len(marks) + PADDING, np.uint8)
     letter_count, byte_count = _pack(text, np.append(marks, len(text)), entries, letters, packed)
     spans = zip(entries["title_start"].tolist(), entries["title_stop"].tolist(), strict=True)
-    titles = [chunk[start:stop].decode(errors="replace").strip() for start, stop in spans]
+    chunk = text.data
+    titles = [str(chunk[start:stop], errors="replace").strip() for start, stop in spans]
     return _Part(titles, entries, letters[:letter_count], packed[:byte_count])
 
 

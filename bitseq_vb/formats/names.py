@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -37,8 +38,8 @@ _SPELLINGS: tuple[tuple[Callable[[str], str], Callable[[str], str]], ...] = (
 
 def match_names(wanted: Sequence[str], offered: Sequence[str]) -> Ints:
     """For each wanted name, the index of the offered one that it alone matches, or UNMATCHED."""
-    exact = {name: index for index, name in enumerate(offered)}
-    matches = np.array([exact.get(name, UNMATCHED) for name in wanted], np.int64)
+    exact = dict(zip(offered, range(len(offered)), strict=True))
+    matches = np.fromiter(map(exact.get, wanted, repeat(UNMATCHED)), np.int64, len(wanted))
     for spell_wanted, spell_offered in _SPELLINGS:
         waiting = np.flatnonzero(matches == UNMATCHED).tolist()
         if not waiting:

@@ -7,23 +7,20 @@ names, so it gets a temporary copy.
 import hashlib
 import re
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bam.header import Header
-from bitseq_vb.formats.bgzf import damaged
+from bitseq_vb.formats.bam.opening import open_with_pysam
 from bitseq_vb.placement.alignments.htslib import PIECE, Read, converted_to_bam
 
 MAGIC = b"CRAM"
-_FIRST_CONTAINER = 26
-"""Where the container that holds the header begins, with the size of its contents."""
-_CONTAINER_FIELDS = 1 << 10
-"""More bytes than a container's other fields need."""
+_CHECKSUM = re.compile(r"(?m)^@SQ(?=.*\tSN:([^\t\n]+))(?=.*\tM5:(\w+))")
 _END_OF_FILE_MARK = b"\xe0EOF"
 
 
@@ -47,50 +44,33 @@ def as_bam(
     bases_for: Callable[[Header], Bases],
     threads: int,
     temp_dir: Path | None,
+    file: FileIO | None = None,
 ) -> Iterator[Read]:
-    unread = [_read_past_header(read)]
+    """`file` is as for `converted_to_bam`."""
+    taken: deque[bytes] = deque()
+
+    def pieces() -> Iterator[bytes]:
+        while piece := read(PIECE):
+            taken.append(piece)
+            yield piece
 
     def read_from_start(size: int) -> bytes:
-        return unread.pop() if unread else read(size)
+        return taken.popleft() if taken else read(size)
 
+    opening = open_with_pysam(pieces(), source)
+    header, checksums = Header.of(opening), dict(_CHECKSUM.findall(opening.text))
+    header.check(source)
     with tempfile.TemporaryDirectory(prefix="bitseq-vb-", dir=temp_dir) as folder:
-        start, reference = Path(folder, "start.cram"), Path(folder, "reference.fa")
+        reference = Path(folder, "reference.fa")
         try:
-            start.write_bytes(unread[0])
-            header, checksums = _parse_header(start, source)
             _write_reference(header, bases_for(header), checksums, reference, source)
         except OSError as error:
             cause = f"cannot write temporary data here ({error.strerror})"
             remedy = "Free some space, or set --temp-dir"
             raise InputError(Path(folder).parent, cause, remedy) from error
         options = ["-T", str(reference), "--input-fmt-option", "decode_md=0"]
-        with converted_to_bam(read_from_start, source, threads, temp_dir, options) as converted:
-            yield converted
-
-
-def _read_past_header(read: Read) -> bytes:
-    data = bytearray(read(PIECE))
-    size = int.from_bytes(data[_FIRST_CONTAINER : _FIRST_CONTAINER + 4], "little", signed=True)
-    while len(data) < _FIRST_CONTAINER + _CONTAINER_FIELDS + size and (more := read(PIECE)):
-        data += more
-    return bytes(data)
-
-
-def _parse_header(path: Path, source: str) -> tuple[Header, dict[str, str]]:
-    """The header, and the MD5 of each transcript that has one."""
-    import pysam
-
-    verbosity = pysam.set_verbosity(0)
-    try:
-        with pysam.AlignmentFile(str(path), check_sq=False, ignore_truncation=True) as file:
-            header = Header(list(file.references), np.array(file.lengths, np.int64), False)
-            text = str(file.header)
-    except (OSError, ValueError) as error:
-        raise damaged(source, "the CRAM's header is truncated or corrupt") from error
-    finally:
-        pysam.set_verbosity(verbosity)
-    header.check(source)
-    return header, dict(re.findall(r"(?m)^@SQ(?=.*\tSN:([^\t\n]+))(?=.*\tM5:(\w+))", text))
+        with converted_to_bam(read_from_start, source, threads, temp_dir, options, file) as bam:
+            yield bam
 
 
 def _write_reference(

@@ -14,8 +14,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from io import FileIO
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bam.header import RENAME_TRANSCRIPTS
@@ -44,9 +45,19 @@ _CUT = re.compile(r"EOF marker is absent")
 
 @contextmanager
 def converted_to_bam(
-    read: Read, source: str, threads: int, temp_dir: Path | None, options: Sequence[str] = ()
+    read: Read,
+    source: str,
+    threads: int,
+    temp_dir: Path | None,
+    options: Sequence[str] = (),
+    file: FileIO | None = None,
 ) -> Iterator[Read]:
-    """Pass a stream through `samtools view -u`. Reading to its end raises if that failed."""
+    """Pass a stream through `samtools view -u`. Reading to its end raises if that failed.
+
+    If the stream is a regular `file`, samtools reads that itself, from its start.
+    """
+    if file:
+        file.seek(0)
     ours, theirs = os.pipe()
     command = [sys.executable, "-P", "-c", _SAMTOOLS_VIEW, "-u", "--no-PG", *options]
     command += ["-@", str(threads - 1), "-o", f"/dev/fd/{theirs}", "-"]
@@ -59,7 +70,11 @@ def converted_to_bam(
         # With nowhere to look for references, htslib cannot turn to the network.
         environment = os.environ | {"REF_PATH": folder, "REF_CACHE": folder, "TMPDIR": folder}
         process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stderr=messages, pass_fds=[theirs], env=environment
+            command,
+            stdin=file or subprocess.PIPE,
+            stderr=messages,
+            pass_fds=[theirs],
+            env=environment,
         )
         failures: list[Exception] = []
 
@@ -75,13 +90,13 @@ def converted_to_bam(
 
         try:
             their_end.close()
-            for pipe in (output, process.stdin):
+            for pipe in filter(None, (output, process.stdin)):
                 with suppress(AttributeError, OSError):  # Only Linux lets us, and only so far.
-                    fcntl.fcntl(cast(IO[bytes], pipe), fcntl.F_SETPIPE_SZ, PIECE)
-            # A daemon, so that a stalled writer upstream cannot keep us from exiting.
-            feeder = threading.Thread(target=_feed, args=[read, process.stdin, failures])
-            feeder.daemon = True
-            feeder.start()
+                    fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, PIECE)
+            if process.stdin:
+                # A daemon, so that a stalled writer upstream cannot keep us from exiting.
+                feeding = read, process.stdin, failures
+                threading.Thread(target=_feed, args=feeding, daemon=True).start()
             yield read_converted
         finally:
             process.kill()

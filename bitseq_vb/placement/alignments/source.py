@@ -19,7 +19,7 @@ from bitseq_vb.placement.alignments.htslib import Read, converted_to_bam
 from bitseq_vb.runtime.workers import Workers
 
 STANDARD_INPUT = "-"
-_HEAD, _TAIL = 1 << 16, 64
+_HEAD, _TAIL, _PIECE = 1 << 16, 64, 2 << 20
 
 
 def file_size(source: str) -> int | None:
@@ -60,15 +60,20 @@ def open_alignments(
     on_read: Callable[[int], object],
 ) -> Iterator[tuple[Header, Iterator[Bytes]]]:
     """Give the header and the chunks of records. `on_read` is told of the bytes consumed."""
+    check_sources([source])
     with ExitStack() as stack:
-        stream = _Stream(stack.enter_context(_open(source)), source, on_read)
+        file, size = stack.enter_context(_open(source)), file_size(source)
+        stream = _Stream(file, source, on_read)
         read: Read = stream.read
-        kind = _format_of(stream.head, source)
+        kind, regular = _format_of(stream.head, source), None if size is None else file
         if kind == "CRAM":
-            decoded = cram.as_bam(read, source, bases_for, workers.threads, temp_dir)
-            read = stack.enter_context(decoded)
+            decoded = cram.as_bam(read, source, bases_for, workers.threads, temp_dir, regular)
+            read = stream.following(stack.enter_context(decoded))
         elif kind == "SAM":
-            read = stack.enter_context(converted_to_bam(read, source, workers.threads, temp_dir))
+            parsed = converted_to_bam(read, source, workers.threads, temp_dir, file=regular)
+            read = stream.following(stack.enter_context(parsed))
+        elif size is not None:
+            stream.read_ahead(size, workers)
         yield split_header(bgzf.inflate(read, source, workers), source)
 
 
@@ -88,7 +93,8 @@ class _Stream:
 
     def __init__(self, file: io.FileIO, source: str, on_read: Callable[[int], object]) -> None:
         self._file, self._source, self._on_read = file, source, on_read
-        self._tail = b""
+        self._tail, self._told = b"", 0
+        self._next: Read = self._read_on
         self.head = self._unread = self._fill(_HEAD)
 
     def read(self, size: int) -> bytes:
@@ -97,15 +103,44 @@ class _Stream:
             _check_end(self.head, self._tail, self._source)
         return data
 
+    def read_ahead(self, size: int, workers: Workers) -> None:
+        """Have the threads read the rest of a regular file of this size."""
+        descriptor = self._file.fileno()
+
+        def piece(start: int) -> bytes:
+            data = b""
+            while more := os.pread(descriptor, _PIECE - len(data), start + len(data)):
+                data += more
+            return data
+
+        pieces = workers.map(piece, range(len(self.head), size, _PIECE))
+        self._next = lambda _: next(pieces, b"")
+
+    def following(self, converted: Read) -> Read:
+        """Keep telling of progress, where another process reads the file and moves its offset."""
+
+        def read(size: int) -> bytes:
+            self._tell(max(self._file.tell() - self._told, 0))
+            return converted(size)
+
+        return converted if file_size(self._source) is None else read
+
     def _fill(self, size: int) -> bytes:
+        data = self._next(size)
+        self._tail = (self._tail + data[-_TAIL:])[-_TAIL:]
+        self._tell(len(data))
+        return data
+
+    def _read_on(self, size: int) -> bytes:
         pieces = []
         while size and (piece := os.read(self._file.fileno(), size)):
             pieces.append(piece)
             size -= len(piece)
-        data = b"".join(pieces)
-        self._tail = (self._tail + data[-_TAIL:])[-_TAIL:]
-        self._on_read(len(data))
-        return data
+        return b"".join(pieces)
+
+    def _tell(self, byte_count: int) -> None:
+        self._told += byte_count
+        self._on_read(byte_count)
 
 
 def _format_of(head: bytes, source: str) -> str:
