@@ -25,6 +25,7 @@ from benchmarks.options import (
     tool_option,
     with_recipe,
 )
+from benchmarks.reading import reading_table
 from benchmarks.references import ALIGNMENTS, Reference, from_annotation, from_fasta
 from benchmarks.scale import save_inputs, scale_table
 from benchmarks.speed import CASES, serial_table, speed_table
@@ -219,6 +220,14 @@ def serial(recipe: Recipe, cases: tuple[str, ...], repeats: int) -> None:
     if recipe.reference.workspace.threads == 1:
         raise click.UsageError("this needs --threads 2 or more")
     click.echo(serial_table(recipe.sample(), cases, repeats))
+
+
+@main.command()
+@with_recipe
+def reading(recipe: Recipe) -> None:
+    """Print the CPU time of taking a BAM's records from pysam, and from our bulk reader."""
+    sample = recipe.sample()
+    click.echo(reading_table(sample.aligned(), sample.reference.fasta))
 
 
 @main.command()
