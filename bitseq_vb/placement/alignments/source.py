@@ -65,15 +65,19 @@ def open_alignments(
         file, size = stack.enter_context(_open(source)), file_size(source)
         stream = _Stream(file, source, on_read)
         read: Read = stream.read
-        kind, regular = _format_of(stream.head, source), None if size is None else file
+        kind = _format_of(stream.head, source)
+        # htslib would take a BAM file in ordinary gzip for a truncated one, but not in a pipe.
+        regular = None if size is None or stream.head.startswith(GZIP_MAGIC) else file
         if kind == "CRAM":
             decoded = cram.as_bam(read, source, bases_for, workers.threads, temp_dir, regular)
-            read = stream.following(stack.enter_context(decoded))
+            read = stack.enter_context(decoded)
         elif kind == "SAM":
             parsed = converted_to_bam(read, source, workers.threads, temp_dir, file=regular)
-            read = stream.following(stack.enter_context(parsed))
+            read = stack.enter_context(parsed)
         elif size is not None:
             stream.read_ahead(size, workers)
+        if regular and kind != "BAM":
+            read = stream.following(read)
         yield split_header(bgzf.inflate(read, source, workers), source)
 
 
@@ -123,7 +127,7 @@ class _Stream:
             self._tell(max(self._file.tell() - self._told, 0))
             return converted(size)
 
-        return converted if file_size(self._source) is None else read
+        return read
 
     def _fill(self, size: int) -> bytes:
         data = self._next(size)
