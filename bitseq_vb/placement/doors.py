@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bitseq_vb.formats.fasta import read_fasta
 from bitseq_vb.placement.alignments.reader import SampleReader
-from bitseq_vb.placement.alignments.source import check_sources
+from bitseq_vb.placement.alignments.source import check_sources, refuse_repeats
 from bitseq_vb.placement.genome.reader import GenomeReader
 from bitseq_vb.placement.placements import Spool
 from bitseq_vb.placement.reads.reader import map_reads
@@ -28,11 +28,15 @@ def read_sample(
     workers: Workers,
     progress: Progress,
 ) -> Sample:
+    # The files are checked before the reference is read, which can take a while.
+    if isinstance(sources, ReadFiles):
+        refuse_repeats([*sources.first, *sources.second, *sources.single])
+    else:
+        check_sources(sources)
     if isinstance(reference, GenomeFiles):
-        if isinstance(sources, ReadFiles):
-            raise ValueError("reads are mapped to a FASTA of transcripts")
-        check_sources(sources)  # Before the genome, which takes a while.
         genome = read_genome(*reference, workers, progress)
+        if isinstance(sources, ReadFiles):
+            return map_reads(sources, genome, spool, reading, workers, progress)
         return GenomeReader(genome, spool, workers, reading.temp_dir, progress).read(sources)
     progress.begin(f"Reading {reference}")
     fasta = read_fasta(reference, workers)

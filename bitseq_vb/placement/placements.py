@@ -106,13 +106,16 @@ class Spool(Batches):
         """They wait here until the sample's rates of errors are known."""
         self.lanes: list[str] = []
         """Their names, for messages."""
+        self.leftovers: list[bool] = []
+        """Whether each lane holds reads that a trimmer parted from their mates."""
 
     def __exit__(self, *_: object) -> None:
         super().__exit__()
         self.long_reads.__exit__()
 
-    def begin_lane(self, name: str) -> None:
+    def begin_lane(self, name: str, leftovers: bool = False) -> None:
         self.lanes.append(name)
+        self.leftovers.append(leftovers)
 
     def append(self, placed: Placed) -> None:
         """Add fragments, or parts of long reads, to the latest lane."""

@@ -107,6 +107,10 @@ def learn_strand(sample: Sample, library_code: str, workers: Workers) -> Strand:
     declared, rates = library_code.lstrip(LAYOUT_CODES), []
     for group, counts in enumerate(by_transcript):
         totals = by_lane[lanes.group_of == group].sum(axis=0)
+        if np.array(sample.spool.leftovers)[lanes.group_of == group].all():
+            # The declared strand is read 1's, and these may be read 2s.
+            rates.append(estimate_rate(counts, totals, "A"))
+            continue
         rates.append(estimate_rate(counts, totals, declared))
         found = estimate_rate(counts, totals, "A") if declared in STRAND_CODES else rates[-1]
         lost = layout.discordant / sample.tally["by_kinds"].sum()

@@ -11,60 +11,65 @@ from bitseq_vb.placement.alignments.source import file_size
 from bitseq_vb.placement.fragments import Output
 from bitseq_vb.placement.placements import Spool
 from bitseq_vb.placement.reads.checks import check_mapping, check_mates_differ
-from bitseq_vb.placement.reads.mapper import ShortReadMapper
+from bitseq_vb.placement.reads.mapper import mapper_for
 from bitseq_vb.placement.reads.sources import lanes_of, open_lane
 from bitseq_vb.placement.sample import TALLY, Sample
 from bitseq_vb.progress import Progress
 from bitseq_vb.read_files import ReadFiles
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import Reading
-from bitseq_vb.targets.seeds.index import build_index
+from bitseq_vb.targets.genome.reference import Genome
 from bitseq_vb.targets.transcriptome import Transcriptome
 
 Mapper = Callable[[Reads], list[Output]]
 """Places a batch of reads. It is called from many threads at once."""
 
 _LONGEST_SHORT_READ = 700
+_REACH = 250
+"""The exons' flanks are indexed, and hold the middles of fragments up to about this far out."""
 
 
 def map_reads(
     files: ReadFiles,
-    transcriptome: Transcriptome,
+    reference: Transcriptome | Genome,
     spool: Spool,
     reading: Reading,
     workers: Workers,
     progress: Progress,
 ) -> Sample:
-    tally, mapper = np.zeros(1, TALLY), None
-    lanes = lanes_of(files)
+    tally, mapper, lanes = np.zeros(1, TALLY), None, lanes_of(files)
+    name = ", ".join(source for sources in lanes for source in sources)
+    if isinstance(reference, Genome):
+        warnings = reference.warnings
+        sample = Sample(name, reference.transcriptome, spool, tally[0], warnings, reference, _REACH)
+    else:
+        sample = Sample(name, reference, spool, tally[0], [])
     for sources in lanes:
         name = " and ".join(sources)
-        with open_lane(sources, bool(files.first), workers, progress.advance) as lane:
+        has_leftovers = len(sources) == 1 and bool(files.first)
+        with open_lane(sources, has_leftovers, workers, progress.advance) as lane:
             if lane.opening is None:
                 continue
             check_mates_differ(lane.opening, sources)
-            mapper = mapper or _mapper_for(lane.opening, name, transcriptome, workers, progress)
+            mapper = mapper or _mapper_for(lane.opening, name, sample, workers, progress)
             sizes = [file_size(source) for source in sources]
             progress.begin(f"Mapping {name}", sum(filter(None, sizes)) if all(sizes) else None)
-            spool.begin_lane(name)
+            spool.begin_lane(name, has_leftovers)
             for outputs in lane.map(mapper, workers):
                 for output in outputs:
                     spool.append(output.filled())
                     tally.view(np.int64)[:] += output.tally.view(np.int64)
-    name = ", ".join(source for sources in lanes for source in sources)
-    sample = Sample(name, transcriptome, spool, tally[0], [])
-    return replace(sample, warnings=check_mapping(sample, reading.allow_unmapped, workers))
+    warnings = check_mapping(sample, reading.allow_unmapped, workers)
+    return replace(sample, warnings=sample.warnings + warnings)
 
 
 def _mapper_for(
-    opening: Reads, name: str, transcriptome: Transcriptome, workers: Workers, progress: Progress
+    opening: Reads, name: str, sample: Sample, workers: Workers, progress: Progress
 ) -> Mapper:
     """The mapper that suits a sample's first reads."""
     lengths = opening.lengths()
     if lengths[lengths > _LONGEST_SHORT_READ].sum() > 0.1 * lengths.sum():
         raise InputError(name, "these are long reads", "Align them with minimap2, and give the BAM")
     progress.begin("Indexing the transcripts")
-    sequences, representative = transcriptome.sequences, transcriptome.representative
-    distinct = np.flatnonzero(representative == np.arange(len(representative)))
-    index = build_index(sequences, distinct, workers)
-    return ShortReadMapper(index, sequences)
+    sequences = (sample.genome or sample.transcriptome).sequences
+    return mapper_for(sequences, sample.transcriptome.representative, workers)

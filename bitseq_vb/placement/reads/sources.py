@@ -8,14 +8,13 @@ from bitseq_vb.formats.fastq.lanes import Lane
 from bitseq_vb.formats.fastq.streams import Stream, open_file
 from bitseq_vb.formats.fastq.text import ReadText
 from bitseq_vb.formats.fastq.unaligned_bam import BamLane, is_bam
-from bitseq_vb.placement.alignments.source import file_size, refuse_repeats
+from bitseq_vb.placement.alignments.source import file_size
 from bitseq_vb.read_files import ReadFiles
 from bitseq_vb.runtime.workers import Workers
 
 
 def lanes_of(files: ReadFiles) -> list[tuple[str, ...]]:
     """The pairs of files, and then the single ones."""
-    refuse_repeats([*files.first, *files.second, *files.single])
     return [*zip(files.first, files.second, strict=True), *((path,) for path in files.single)]
 
 
