@@ -27,6 +27,8 @@ def summarise_library(likelihoods: "Likelihoods") -> list[str]:
         lines.append(f"Lengths:    mean {lengths['mean']:.0f}, SD {lengths['sd']:.0f} ({origin})")
     else:
         lines.append(f"Lengths:    {'long reads, so ' * library['long_reads']}no length correction")
+    if rates := library.get("error_rates"):
+        lines.append(f"Errors:     {', '.join(f'{rate:.2%} {k}' for k, rate in rates.items())}")
     if library.get("open_ends", 0) >= 0.01:
         lines.append(f"Open ends:  reads run past {library['open_ends']:.0%} of transcript ends")
     if library["bias_sought"]:
@@ -37,6 +39,7 @@ def summarise_library(likelihoods: "Likelihoods") -> list[str]:
 def summarise(result: "Quantification") -> str:
     ledger, fit = result.ledger, result.fit
     total, assigned = ledger.pop("total"), ledger.pop("assigned")
+    total += ledger.get("extra_parts", 0)
     others = "".join(
         f", {count:,.0f} {name.replace('_', ' ')}" for name, count in ledger.items() if round(count)
     )
@@ -47,7 +50,7 @@ def summarise(result: "Quantification") -> str:
         f"{'stopped' if fit.unconverged else 'converged'} after {fit.iterations:,} iterations, "
         f"bound {fit.bound:,.1f} nats",
     ]
-    if background := result.background:
+    if "intergenic" in (background := result.background) or "unspliced" in background:
         explained = assigned + sum(background.values())
         shares = {"mature": assigned, **background}.items()
         lines.insert(1, f"Origin:     {', '.join(f'{n / explained:.1%} {k}' for k, n in shares)}")

@@ -26,12 +26,14 @@ class Sequences(NamedTuple):
     lengths: Ints
 
     def letters(self, index: int) -> bytes:
-        start, length = int(self.starts[index]) // 2, int(self.lengths[index])
-        pairs = self.packed[start : start + (length + 1) // 2]
-        return _LETTER_PAIRS[pairs].tobytes()[:length]
+        return spell(self.packed[int(self.starts[index]) // 2 :], int(self.lengths[index]))
 
 
 _LETTER_PAIRS = np.array([bytes([first, second]) for first in LETTERS for second in LETTERS])
+
+
+def spell(packed: Bytes, length: int) -> bytes:
+    return _LETTER_PAIRS[packed[: (length + 1) // 2]].tobytes()[:length]
 
 
 @inlined

@@ -1,6 +1,8 @@
 """The library model, learned from the sample itself: how likely each placement is."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from bitseq_vb.library.protocol import Protocol
@@ -10,6 +12,9 @@ from bitseq_vb.library.protocols.long import learn_long_reads
 from bitseq_vb.library.protocols.tags import learn_tags
 from bitseq_vb.library.strand.model import Strand, learn_strand
 from bitseq_vb.library.training import Training
+from bitseq_vb.placement.long.novelty import NovelIsoforms
+from bitseq_vb.placement.long.pricing import without_overhangs
+from bitseq_vb.placement.placements import Placed
 from bitseq_vb.placement.sample import Sample
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import USUAL_FRAGMENT_MEAN, USUAL_FRAGMENT_SD, Reading
@@ -25,23 +30,33 @@ class Library:
     description: dict[str, Any]
     """As JSON values, for meta_info.json and the report."""
     warnings: list[str]
+    prepare: Callable[[Placed], Placed] = lambda placed: placed
+    """Makes the placements of long reads into those that the protocol weighs."""
+    novel: NovelIsoforms | None = None
+    """The protocol's targets after the transcripts."""
 
 
 def learn_library(sample: Sample, reading: Reading, workers: Workers) -> Library:
     strand = learn_strand(sample, reading.library, workers)
     layout, lengths = strand.layout, sample.transcriptome.sequences.lengths
     with_bias = reading.bias and reading.length_correction
-    most = PLACEMENTS_FOR_BIAS if with_bias else PLACEMENTS_FOR_LENGTHS
+    most = PLACEMENTS_FOR_BIAS if with_bias and not sample.long_reads else PLACEMENTS_FOR_LENGTHS
     training = Training(sample.spool, strand, most, workers)
 
     name, reason, warnings = _choose_protocol(sample, strand, training, reading)
+    prepare, novel = Library.prepare, None
+    if sample.long_reads:
+        novel = sample.long_reads.novel if name == "long" else None
+        prepare = novel.add_placements if novel else partial(without_overhangs, lengths=lengths)
+        del training
+        training = Training(sample.spool, strand, most, workers, prepare)
     protocol: Protocol
     if name == "fragments":
         protocol = learn_fragments(sample, layout, training, reading, workers)
     elif name == "tags":
         protocol = learn_tags(lengths, training)
     else:
-        protocol = learn_long_reads(lengths, training)
+        protocol = learn_long_reads(novel.target_lengths if novel else lengths, training)
 
     description = strand.describe() | {
         "pairs": layout.pairs,
@@ -55,7 +70,9 @@ def learn_library(sample: Sample, reading: Reading, workers: Workers) -> Library
         "bias_sought": with_bias and name == "fragments",
         "bias": None,
     }
-    return Library(strand, protocol, description | protocol.describe(), warnings)
+    if sample.long_reads:
+        description["error_rates"] = sample.long_reads.rates.describe()
+    return Library(strand, protocol, description | protocol.describe(), warnings, prepare, novel)
 
 
 def _choose_protocol(

@@ -1,5 +1,6 @@
 """The fragments that the library model is learned from, and their rough assignment by EM."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -28,13 +29,18 @@ class Training:
     """A subsample chosen by name and ordered by content, so that record order cannot matter."""
 
     def __init__(
-        self, spool: Spool, strand: Strand, most_placements: int, workers: Workers
+        self,
+        spool: Spool,
+        strand: Strand,
+        most_placements: int,
+        workers: Workers,
+        prepare: Callable[[Placed], Placed] = lambda placed: placed,
     ) -> None:
         share = min(1.0, most_placements / spool.placements.size)
         last_name, excess = int(share * 0xFFFFFFFF), strand.new_excess()  # Written, never read.
 
         def choose(placed: Placed) -> tuple[Ints, Records, Records]:
-            placed = strand.apply(placed, excess)
+            placed = prepare(strand.apply(placed, excess))
             keys = np.empty(len(placed.fragments), np.int64)
             fragments, placements = _choose(placed, last_name, keys)
             kept = keys[:fragments], placed.fragments[:fragments], placed.placements[:placements]

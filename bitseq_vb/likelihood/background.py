@@ -7,7 +7,15 @@ import numpy as np
 from bitseq_vb.arrays import Floats, Records
 from bitseq_vb.library.background.model import Background
 from bitseq_vb.library.protocol import Protocol, log_likelihoods
-from bitseq_vb.likelihood.table import BACKGROUND, INTERGENIC, NO_OWNER, UNSPLICED, LikelihoodTable
+from bitseq_vb.likelihood.table import (
+    BACKGROUND,
+    INTERGENIC,
+    NO_OWNER,
+    NOVEL,
+    UNSPLICED,
+    LikelihoodTable,
+)
+from bitseq_vb.placement.long.novelty import NovelIsoforms
 from bitseq_vb.placement.placements import COST_UNIT
 from bitseq_vb.targets.genome.tiles import NO_GENE
 
@@ -39,3 +47,10 @@ def with_background(table: LikelihoodTable, background: Background) -> Likelihoo
         fragments=np.append(table.fragments, background.prior_fragments[listed]),
         background=columns,
     )
+
+
+def with_novel_isoforms(table: LikelihoodTable, novel: NovelIsoforms) -> LikelihoodTable:
+    """Describe the columns between the transcripts' and any other background's."""
+    columns = np.zeros(novel.count, BACKGROUND)
+    columns["kind"], columns["owner"] = NOVEL, np.append(novel.owners, NO_OWNER)
+    return replace(table, background=np.append(columns, table.background))

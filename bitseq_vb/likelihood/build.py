@@ -11,7 +11,11 @@ from bitseq_vb.library.background.model import Background, learn_background
 from bitseq_vb.library.model import Library, learn_library
 from bitseq_vb.library.protocol import log_likelihoods
 from bitseq_vb.library.strand.placements import EXCESS_UNIT
-from bitseq_vb.likelihood.background import log_likelihoods_of_both, with_background
+from bitseq_vb.likelihood.background import (
+    log_likelihoods_of_both,
+    with_background,
+    with_novel_isoforms,
+)
 from bitseq_vb.likelihood.merging import Fragments, RowMerger
 from bitseq_vb.likelihood.table import Likelihoods, LikelihoodTable, Transcripts
 from bitseq_vb.placement.doors import read_sample
@@ -75,12 +79,17 @@ def likelihoods_of(
         "discordant": int(sample.tally["discordant"] + by_kinds.sum()) - laid_out,
         "wrong_strand": laid_out - table.fragment_count,
     }
+    description = library.description | (
+        {"background": background.description} if background else {}
+    )
+    if sample.long_reads:
+        description["extra_parts"] = int(sample.tally["extra_parts"])
     warnings = library.warnings + library.strand.warnings(reference.names, wrong_strand)
     return Likelihoods(
         table,
         transcripts,
         left_out,
-        library.description | ({"background": background.description} if background else {}),
+        description,
         library.protocol.fragment_lengths(),
         sample.warnings + warnings,
         wrong_strand,
@@ -93,13 +102,14 @@ def tabulate(
     """The table, and each transcript's fragments that are left out as antisense RNA."""
     merger, excess = RowMerger(BIN_WIDTH, workers), PerThread(library.strand.new_excess)
     representative = sample.transcriptome.representative
-    count, others = len(representative), background.normalisers if background else np.zeros(0)
+    count = len(representative) + (library.novel.count if library.novel else 0)
+    others = background.normalisers if background else np.zeros(0)
     used = np.zeros(count + len(others), np.bool_)
 
     def add(placed: Placed) -> None:
         if background:
             placed = background.with_columns(placed, library.strand)
-        placed = library.strand.apply(placed, excess.own())
+        placed = library.prepare(library.strand.apply(placed, excess.own()))
         transcripts = placed.placements["transcript"].copy()
         used[transcripts] = True
         sizes, noise_costs = placed.fragments["placements"], placed.fragments["noise_cost"]
@@ -113,12 +123,14 @@ def tabulate(
 
     for _ in sample.spool.map(add, workers):
         pass
-    normalisers = library.protocol.normalisers(used[:count], workers)[representative]
+    stands_for = np.append(representative, np.arange(len(representative), len(used)))
+    normalisers = library.protocol.normalisers(used[:count], workers)[stands_for[:count]]
     table = merger.finish(np.log(np.append(normalisers, others)))
-    table = _with_duplicates(table, np.append(representative, np.arange(count, len(used))))
+    table = _with_duplicates(table, stands_for)
     shares = EXCESS_UNIT * np.bincount(representative)[representative]
     wrong_strand = np.sum(excess.all, axis=0)[representative] / shares
-    return with_background(table, background) if background else table, wrong_strand
+    table = with_background(table, background) if background else table
+    return with_novel_isoforms(table, library.novel) if library.novel else table, wrong_strand
 
 
 def _with_duplicates(table: LikelihoodTable, representative: Ints) -> LikelihoodTable:

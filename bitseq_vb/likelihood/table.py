@@ -11,9 +11,9 @@ from bitseq_vb.formats.annotation.features import Labels
 from bitseq_vb.formats.names import repeated
 from bitseq_vb.targets.exons import Exons
 
-BACKGROUND_KINDS = ("unspliced", "intergenic")
+BACKGROUND_KINDS = ("unspliced", "intergenic", "novel")
 """As the ledger names them. Saved tables hold their numbers, so new ones go at the end."""
-UNSPLICED, INTERGENIC = range(2)
+UNSPLICED, INTERGENIC, NOVEL = range(3)
 NO_OWNER = -1
 BACKGROUND = np.dtype(
     [

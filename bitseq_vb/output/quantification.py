@@ -64,11 +64,13 @@ class Quantification:
 
     @property
     def ledger(self) -> dict[str, float]:
-        """Where every fragment went. The other entries add up to `total`."""
+        """Where every fragment went. The outcomes add up to `total` and any `extra_parts`."""
         in_table = self.likelihoods.table.fragment_count
         noise = round(self.fit.noise, COUNT_DECIMALS)
+        extra = {k: v for k, v in self.likelihoods.library.items() if k == "extra_parts"}
         return {
-            "total": in_table + sum(self.likelihoods.left_out.values()),
+            "total": in_table + sum(self.likelihoods.left_out.values()) - sum(extra.values()),
+            **extra,
             **self.likelihoods.left_out,
             "noise": noise,
             **self.background,

@@ -48,6 +48,7 @@ def _plain(value: object) -> object:
 
 def _meta_info(result: Quantification) -> dict[str, Any]:
     likelihoods, fit, ledger = result.likelihoods, result.fit, result.ledger
+    parts = ledger["total"] + ledger.get("extra_parts", 0)
     mixing = result.samples.mixing if result.samples else None
     lengths = likelihoods.fragment_lengths
     shown = lengths[: np.searchsorted(np.cumsum(lengths), 0.999) + 1]
@@ -60,9 +61,9 @@ def _meta_info(result: Quantification) -> dict[str, Any]:
         "samp_type": "gibbs" if result.inference.samples else "none",
         "index_seq_hash": likelihoods.transcripts.sequence_hash,
         "index_name_hash": likelihoods.transcripts.name_hash,
-        "num_processed": ledger["total"],
+        "num_processed": parts,
         "num_mapped": round(ledger["assigned"]),
-        "percent_mapped": round(100 * ledger["assigned"] / ledger["total"], 4),
+        "percent_mapped": round(100 * ledger["assigned"] / parts, 4),
         "library_types": [likelihoods.library["type"]] if likelihoods.library else [],
         "ledger": ledger,
         **asdict(result.inference.optimiser),

@@ -94,6 +94,7 @@ def add_fragment(
 
     entry = output.fragments[output.sizes[0]]
     entry.name, entry.placements, entry.overhang, entry.overhang_bases = fragment.name, count, 0, 0
+    entry.novel = 0
     longest_clip = _tally(hits[:hit_count], placements[:count], fragment.paired, entry, tally)
     if longest_clip >= SHORTEST_OVERHANG:
         note_overhang(fragment, hits[:hit_count], sequences, entry)

@@ -33,7 +33,7 @@ def order_hits(hits: Records, order: Ints) -> int:
     for index, hit in enumerate(hits):
         place = ((hit.transcript * 2 + hit.mate << START_BITS) + hit.start) * 2 + hit.reverse
         keys[index] = place << _INDEX_BITS | index
-    _sort(keys)
+    sort_keys(keys)
 
     count, last_place = 0, -1
     for key in keys:
@@ -106,7 +106,7 @@ def _place_pair(first: Item, second: Item, placement: Item) -> None:
 
 
 @inlined
-def _sort(keys: Ints) -> None:
+def sort_keys(keys: Ints) -> None:
     """Shell sort: in place, and the same as insertion sort for the usual handful of hits."""
     for gap in _SHELL_GAPS:
         for index in range(gap, len(keys) if gap == 1 or 3 * gap < len(keys) else 0):

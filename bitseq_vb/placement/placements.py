@@ -40,7 +40,11 @@ FRAGMENT = np.dtype(
         ("name", np.int64),
         ("placements", np.int32),
         ("noise_cost", np.int32),
-        ("lane", np.int32),
+        ("lane", np.uint16),
+        # For a long read that differs from its nearest transcript: the cost that it saves as a
+        # novel isoform, and that isoform's number from 1. See long/novelty.py.
+        ("novel_odds", np.uint16),
+        ("novel", np.int32),
         # Bases that hang over an end of the best transcript, negative at its 5' end,
         # and the nearest few of them. See overhangs.py.
         ("overhang", np.int16),

@@ -1,11 +1,13 @@
 """What every door returns. Nothing after this knows which door was used."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bitseq_vb.arrays import Item
+from bitseq_vb.placement.long.pricing import Priced, price_long_reads
 from bitseq_vb.placement.placements import KINDS, Spool
+from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.genome.reference import Genome
 from bitseq_vb.targets.transcriptome import Transcriptome
 
@@ -40,3 +42,12 @@ class Sample:
     """If there is one, the placements are on any of its targets, and not only on transcripts."""
     reach: int | None = None
     """How far from an exon a fragment's middle can be seen, if the door does not see everywhere."""
+    long_reads: Priced | None = None
+
+    def with_long_reads(self, workers: Workers) -> "Sample":
+        """Any long reads that wait in the spool join its other fragments."""
+        if not self.spool.long_reads.fragments.size:
+            return self
+        lengths = self.transcriptome.sequences.lengths
+        counted_to = self.genome.counted_to if self.genome else np.arange(len(lengths))
+        return replace(self, long_reads=price_long_reads(self.spool, lengths, counted_to, workers))

@@ -18,6 +18,10 @@ BAM_MAGIC = b"BAM\1"
 GIVE_AS_READS = "Give reads with -1 and -2, or with -r"
 RENAME_TRANSCRIPTS = "Mend the annotation or FASTA, and align again"
 
+_LONG_READS = re.compile(
+    r"\tPL:(ONT|PACBIO)|\tPN:(pbmm2|dorado)|minimap2.* -\w*x ?(map-|lr:|splice(?!:sr))"
+)
+
 
 @dataclass(frozen=True)
 class Header:
@@ -25,6 +29,8 @@ class Header:
     lengths: Ints
     sorted_by_position: bool
     """What the header claims. The records may say otherwise."""
+    has_long_reads: bool = False
+    """It names a long-read sequencer, or an aligner's settings for one."""
 
     @classmethod
     def of(cls, opening: Opening) -> Self:
@@ -34,7 +40,8 @@ class Header:
                 name.encode(errors="surrogateescape").decode(errors="replace") for name in names
             ]
         is_sorted = bool(re.match(r"@HD[^\n]*\tSO:coordinate", opening.text))
-        return cls(names, opening.lengths, is_sorted)
+        lines = re.findall(r"@(?:PG|RG)\t[^\n]*", opening.text)
+        return cls(names, opening.lengths, is_sorted, any(map(_LONG_READS.search, lines)))
 
     def check(self, source: str) -> None:
         if not self.names:

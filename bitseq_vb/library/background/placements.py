@@ -76,6 +76,7 @@ def survey(placed: Placed, targets: Targets, found: Found) -> None:
             placement = _draw(fragment, own, split, EVERY_KIND)
             _, bin_ = _locate(placement, targets)
             is_unspliced = placement.length <= _LONGEST_UNSPLICED or placement.kind >> 1 == SINGLE
+            is_unspliced &= not fragment.novel  # A spliced long read is RNA, wherever it lies.
             if bin_ != NOT_BINNED and is_unspliced and placement.cost < fragment.noise_cost:
                 found.bins[totals[0]] = 2 * bin_ + (placement.kind & 1)
                 totals[0] += 1

@@ -1,92 +1,78 @@
-"""How far a long read stops short of its transcript's two ends.
+"""Long reads: one for each molecule, whatever its length.
 
-A molecule gives one read whatever its length, so these distributions only say where in the
-transcript that read lies. They are what tells an isoform from a longer one that contains it.
+A read's weight is the chance of its two ends. They are what tells an isoform from a longer one that
+contains it.
 """
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from bitseq_vb.arrays import Bools, Floats, Ints, Records
-from bitseq_vb.library.lengths import LENGTHS
 from bitseq_vb.library.protocol import Protocol
-from bitseq_vb.library.protocols.distances import heavy_tail, smoothed_distances
+from bitseq_vb.library.read_ends import End, EndFitter, classes_of, multiply_by_chances
 from bitseq_vb.library.training import Training
+from bitseq_vb.placement.placements import COST_UNIT
 from bitseq_vb.runtime.workers import Workers
 
-_ROUNDS = 3
-_VAGUE = heavy_tail(50)
-_VAGUE_READS = 10
-"""The vague distribution counts for this many reads, and for at least a hundredth of all."""
-
-
-@dataclass(frozen=True)
-class EndGaps:
-    """The probability of each gap, in bases, at the 5' end and at the 3' end."""
-
-    at_5: Floats
-    at_3: Floats
-
-    @classmethod
-    def vague(cls) -> Self:
-        return cls(_VAGUE, _VAGUE)
-
-    def log_weights(self, placements: Records, transcript_lengths: Ints) -> Floats:
-        gaps_5, gaps_3 = _gaps(placements, transcript_lengths)
-        return np.log(self.at_5[gaps_5] * self.at_3[gaps_3])
-
-    def normalisers(self, transcript_lengths: Ints) -> Floats:
-        """The probability that the two gaps leave some of each transcript."""
-        fit = np.cumsum(_convolve(self.at_5, self.at_3))
-        return fit[np.clip(transcript_lengths - 1, 0, len(LENGTHS) - 1)]
-
-    def refitted(
-        self, placements: Records, posterior: Floats, counts: Floats, transcript_lengths: Ints
-    ) -> Self:
-        """From each placement's share of its read, allowing for gaps that could not have fitted."""
-        last = np.clip(transcript_lengths - 1, 0, len(LENGTHS) - 1)
-        rates = np.bincount(last, counts / self.normalisers(transcript_lengths), len(LENGTHS))
-        vague_share = max(0.01, _VAGUE_READS / (_VAGUE_READS + counts.sum()))
-
-        def refit(gaps: Ints, other_end: Floats) -> Floats:
-            exposure = _convolve(rates[::-1], np.cumsum(other_end))[::-1]
-            observed = np.bincount(gaps, posterior, len(LENGTHS))
-            return smoothed_distances(observed, exposure, _VAGUE, vague_share)
-
-        gaps_5, gaps_3 = _gaps(placements, transcript_lengths)
-        return type(self)(refit(gaps_5, self.at_3), refit(gaps_3, self.at_5))
+_ROUNDS, _EM_STEPS = 3, 8
+_MOST_LEAD, _USUAL_LEAD = 6.0, 1.0
+"""In nats. Noise gives a read's bases some lead on a wrong isoform, but not every read's."""
 
 
 @dataclass(frozen=True)
 class LongReads(Protocol):
     lengths: Ints
-    """Of the transcripts."""
-    gaps: EndGaps
+    """Of the transcripts, and then of the novel isoforms."""
+    ends: list[End]
 
     def log_weights(self, placements: Records) -> Floats:
-        return self.gaps.log_weights(placements, self.lengths)
+        chances = np.ones(len(placements))
+        for end in self.ends:
+            multiply_by_chances(end, placements, self.lengths, self._classes, chances)
+        return np.log(chances, out=chances)
+
+    def background_log_weights(self, placements: Records) -> Floats:
+        """Unspliced molecules are of any length: even in its logarithm, over a hundredfold."""
+        return -np.log(np.log(100) * np.maximum(placements["length"], 100), dtype=np.float64)
 
     def normalisers(self, used: Bools, workers: Workers) -> Floats:
-        return self.gaps.normalisers(self.lengths)
+        return np.ones(len(self.lengths))
+
+    @cached_property
+    def _classes(self) -> Ints:
+        return classes_of(self.lengths)
 
 
 def learn_long_reads(lengths: Ints, training: Training) -> LongReads:
-    gaps, counts = EndGaps.vague(), np.ones(len(lengths))
-    for _ in range(_ROUNDS if len(training.placements) else 0):
-        counts = training.assign(LongReads(lengths, gaps), gaps.normalisers(lengths), counts, 4)
-        gaps = gaps.refitted(training.placements, training.posterior, counts, lengths)
-    return LongReads(lengths, gaps)
+    """Sites are learned last and once, as a site that drew reads in would draw in more."""
+    model = LongReads(lengths, [End.vague(side, len(lengths)) for side in range(2)])
+    if not len(training.placements):
+        return model
+    fitters = [EndFitter(side, training.placements, lengths) for side in range(2)]
+    counts = normalisers = np.ones(len(lengths))
+    for _ in range(_ROUNDS):
+        counts = training.assign(model, normalisers, counts, _EM_STEPS)
+        ends = [fitter.without_sites(training.posterior, counts) for fitter in fitters]
+        model = replace(model, ends=ends)
+    by_bases, leads = _by_bases_alone(training)
+    ends = [
+        fitter.with_sites(end, training.posterior, by_bases, leads)
+        for fitter, end in zip(fitters, model.ends, strict=True)
+    ]
+    return replace(model, ends=ends)
 
 
-def _gaps(placements: Records, transcript_lengths: Ints) -> tuple[Ints, Ints]:
-    beyond = (
-        transcript_lengths[placements["transcript"]] - placements["start"] - placements["length"]
-    )
-    return np.minimum(placements["start"], LENGTHS[-1]), np.minimum(beyond, LENGTHS[-1])
+def _by_bases_alone(training: Training) -> tuple[Floats, Floats]:
+    """Each placement's share of its read, and its evidence against the read's present assignment.
 
-
-def _convolve(first: Floats, second: Floats) -> Floats:
-    size = 2 * len(LENGTHS)
-    return np.fft.irfft(np.fft.rfft(first, size) * np.fft.rfft(second, size))[: len(LENGTHS)]
+    That is a log ratio of likelihoods, for half of such reads being the placement's, or none.
+    """
+    starts, sizes = training.edges[:-1], np.diff(training.edges)
+    costs = training.placements["cost"] / COST_UNIT
+    costs -= np.repeat(np.minimum.reduceat(costs, starts), sizes)
+    likelihoods = np.exp(-costs)
+    shares = likelihoods / np.repeat(np.add.reduceat(likelihoods, starts), sizes)
+    leads = np.repeat(np.add.reduceat(training.posterior * costs, starts), sizes) - costs
+    return shares, np.log((1 + np.exp(np.minimum(leads, _MOST_LEAD))) / 2) - _USUAL_LEAD

@@ -1,12 +1,15 @@
 """The kernel that turns a batch of records into placements, whatever format they came in."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from bitseq_vb.arrays import Bytes, Ints
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bam.batches import Batch, too_many_alignments
+from bitseq_vb.formats.bam.header import Header
 from bitseq_vb.formats.bam.records import FIXED_FIELDS, PAIRED, QC_FAILED, ties_with_another_hit
 from bitseq_vb.formats.bases import Sequences
 from bitseq_vb.formats.bgzf import damaged
@@ -34,6 +37,8 @@ from bitseq_vb.runtime.bits import load_i32, prefetch
 from bitseq_vb.runtime.jit import inlined, kernel
 from bitseq_vb.targets.transcriptome import RIGHT_FASTA
 
+Filled = TypeVar("Filled", Output, LongOutput)
+
 _LOOK_AHEAD = 8
 
 
@@ -48,11 +53,9 @@ class Scored(NamedTuple):
 class Scorer:
     """Scores the batches of one file, in any thread."""
 
-    def __init__(
-        self, targets: Targets, sequences: Sequences, names: list[str], source: str
-    ) -> None:
+    def __init__(self, targets: Targets, sequences: Sequences, header: Header, source: str) -> None:
         self._targets, self._sequences = targets, sequences
-        self._names, self._source = names, source
+        self._header, self._source = header, source
         self._scratch, self._long_scratch = ScratchPerThread(), LongScratchPerThread()
         self._genes = np.arange(len(sequences.lengths))
 
@@ -60,47 +63,58 @@ class Scorer:
         hashes = batch.name_hashes()
         starts = np.flatnonzero(np.concatenate([[True], hashes[1:] != hashes[:-1]])[: len(hashes)])
         groups = Groups(hashes[starts], np.append(starts, len(hashes)))
-        outputs = [
-            score(*own)
-            for score, own in zip(
-                (self._short, self._long), split_by_length(batch, groups), strict=True
-            )
-            if len(own[1].names)
-        ]
-        tally = sum(
-            (each.tally.view(np.int64) for each in outputs), np.zeros(1, TALLY).view(np.int64)
-        )
-        return Scored([each.filled() for each in outputs], groups.names, tally)
+        short, long = split_by_length(batch, groups, self._header.has_long_reads)
+        outputs: list[Output | LongOutput] = []
+        if short:
+            outputs.append(self._score_short(*short))
+        if long:
+            outputs.append(self.score_long(*long))
+        tally = np.zeros(1, TALLY).view(np.int64)
+        for output in outputs:
+            tally += output.tally.view(np.int64)
+        return Scored([output.filled() for output in outputs], groups.names, tally)
 
-    def _short(self, batch: Batch, groups: Groups) -> Output:
-        names, edges = groups
+    def _score_short(self, batch: Batch, groups: Groups) -> Output:
+        return self._until_done(
+            batch,
+            groups,
+            lambda room: Output.empty(len(groups.names), room),
+            lambda output: self._fill(batch, groups.edges, groups.names, output),
+        )
+
+    def score_long(self, batch: Batch, groups: Groups) -> LongOutput:
+        fill = partial(self._fill_long, batch, groups)
+        return self._until_done(batch, groups, LongOutput.empty, fill)
+
+    def _until_done(
+        self,
+        batch: Batch,
+        groups: Groups,
+        empty: Callable[[int], Filled],
+        fill: Callable[[Filled], tuple[int, int, int]],
+    ) -> Filled:
         room = PARTNERS * len(batch.records)  # The pages that stay unused cost nothing.
         while True:
-            output = Output.empty(len(names), room)
-            done, fault, entry = self._fill(batch, edges, names, output)
+            output = empty(room)
+            done, fault, entry = fill(output)
             if fault:
-                raise self._explain(fault, entry, batch.data[batch.records[edges[done]] :])
-            if done == len(names):
+                raise self._explain(fault, entry, batch.data[batch.records[groups.edges[done]] :])
+            if done == len(groups.names):
                 return output
-            room *= 4  # XA tags can give many more hits than there are records.
+            room *= 4  # A record can give many hits: by its XA tag, or on the genome.
 
     def _fill(self, batch: Batch, edges: Ints, names: Ints, output: Output) -> tuple[int, int, int]:
         scratch = self._scratch.own()
         return _score(batch, edges, names, self._targets, self._sequences, scratch, output)
 
-    def _long(self, batch: Batch, groups: Groups) -> LongOutput:
-        output = LongOutput.empty(len(batch.records))
+    def _fill_long(self, batch: Batch, groups: Groups, output: LongOutput) -> tuple[int, int, int]:
         source = Source(batch.data, batch.data, self._sequences, self._genes)
-        done, fault, entry = score_long_reads(
-            batch, groups, self._targets, source, self._long_scratch.own, output
-        )
-        if fault:
-            raise self._explain(fault, entry, batch.data[batch.records[groups.edges[done]] :])
-        return output
+        scratch = self._long_scratch.own
+        return score_long_reads(batch, groups, self._targets, source, scratch, output)
 
     def _explain(self, fault: int, entry: int, record: Bytes) -> InputError:
         name = record[FIXED_FIELDS:][: record[12] - 1].tobytes().decode(errors="replace")
-        read, transcript = f"read {name!r}", self._names[entry]
+        read, transcript = f"read {name!r}", self._header.names[entry]
         if fault == WITHOUT_SEQUENCE:
             cause = f"{read} aligns to {transcript}, a name that matches nothing in the FASTA"
             return InputError(self._source, cause, RIGHT_FASTA)

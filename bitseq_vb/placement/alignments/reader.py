@@ -21,7 +21,6 @@ from bitseq_vb.placement.alignments.fragments import Scored, Scorer
 from bitseq_vb.placement.alignments.hits import TARGET, Targets
 from bitseq_vb.placement.alignments.source import check_sources, file_size, open_alignments
 from bitseq_vb.placement.checks import check_early, check_sample
-from bitseq_vb.placement.long.pricing import place_within_transcripts
 from bitseq_vb.placement.placements import Spool
 from bitseq_vb.placement.sample import TALLY, Sample
 from bitseq_vb.progress import Progress
@@ -44,7 +43,8 @@ class AlignmentReader(ABC):
         """Read the files of one sample."""
         check_sources(sources)
         tally = sum(self._read_file(source) for source in sources)
-        return self._sample(", ".join(sources), np.asarray(tally).view(TALLY)[0])
+        sample = self._sample(", ".join(sources), np.asarray(tally).view(TALLY)[0])
+        return sample.with_long_reads(self._workers)
 
     @abstractmethod
     def _scorer(self, header: Header, source: str) -> Scorer: ...
@@ -150,7 +150,7 @@ class SampleReader(AlignmentReader):
             header.names, header.lengths, self._fasta, source
         )
         targets = targets_of(header, self._transcriptome, source)
-        return Scorer(targets, self._transcriptome.sequences, header.names, source)
+        return Scorer(targets, self._transcriptome.sequences, header, source)
 
     def _bases(self, header: Header, source: str) -> Bases:
         found = match_transcriptome(header.names, header.lengths, self._fasta, source)
@@ -164,7 +164,6 @@ class SampleReader(AlignmentReader):
     def _sample(self, name: str, tally: Item) -> Sample:
         assert self._transcriptome is not None
         warnings = check_sample(name, self._transcriptome, tally)
-        place_within_transcripts(self._spool, self._transcriptome.sequences.lengths, self._workers)
         return Sample(name, self._transcriptome, self._spool, tally, warnings)
 
 

@@ -1,11 +1,13 @@
 """The kernel that turns a batch of genome alignments into placements."""
 
 import threading
+from functools import cached_property
 
 import numpy as np
 
 from bitseq_vb.arrays import Bytes, Ints, Item, Records
 from bitseq_vb.formats.bam.batches import Batch
+from bitseq_vb.formats.bam.header import Header
 from bitseq_vb.formats.bam.records import ABSENT, PAIRED, QC_FAILED, decode
 from bitseq_vb.limits import LONGEST_READ, MOST_ALIGNMENTS_PER_FRAGMENT
 from bitseq_vb.placement.alignments.fragments import Scorer
@@ -23,6 +25,9 @@ from bitseq_vb.placement.genome.anchors import ANCHOR, find_anchors
 from bitseq_vb.placement.genome.bases import Reference, copy_matches
 from bitseq_vb.placement.genome.projection import DISCORDANT, TOO_MANY_HITS, Room, project
 from bitseq_vb.placement.hits import Fragment
+from bitseq_vb.placement.long.bam import Groups
+from bitseq_vb.placement.long.genome import LongRoomPerThread, Places, project_long_reads
+from bitseq_vb.placement.long.parts import LongOutput, Source
 from bitseq_vb.placement.mate_search import IF_UNPAIRED
 from bitseq_vb.placement.scoring import NO_READ, Read
 from bitseq_vb.runtime.bits import PADDING
@@ -45,9 +50,10 @@ class _RoomPerThread(threading.local):
 class GenomeScorer(Scorer):
     """`contigs` has, for each header entry, its origin on the genome and its number there."""
 
-    def __init__(self, contigs: Targets, genome: Genome, names: list[str], source: str) -> None:
-        super().__init__(contigs, genome.sequences, names, source)
+    def __init__(self, contigs: Targets, genome: Genome, header: Header, source: str) -> None:
+        super().__init__(contigs, genome.sequences, header, source)
         self._genome, self._room = genome, _RoomPerThread(genome.first_stretch)
+        self._long_room = LongRoomPerThread()
         self._reference = Reference(
             genome.index,
             genome.sequences,
@@ -60,7 +66,18 @@ class GenomeScorer(Scorer):
         scratch, room = self._scratch.own(), self._room.own
         return _score(batch, edges, names, self._targets, self._reference, room, scratch, output)
 
-    _long = Scorer._short  # type: ignore[assignment]
+    def _fill_long(self, batch: Batch, groups: Groups, output: LongOutput) -> tuple[int, int, int]:
+        genome, room, scratch = self._genome, self._long_room.own, self._long_scratch.own
+        places = Places(self._targets.entries, genome.index, genome.first_window)
+        source = Source(batch.data, room.words.view(np.uint8), genome.sequences, self._gene_numbers)
+        return project_long_reads(batch, groups, places, source, room, scratch, output)
+
+    @cached_property
+    def _gene_numbers(self) -> Ints:
+        """Of every target. Each place on the genome is a gene of its own."""
+        genome = self._genome
+        _, numbers = np.unique([label.gene for label in genome.labels], return_inverse=True)
+        return np.append(numbers[genome.counted_to], self._genes[genome.first_stretch :])
 
 
 @kernel

@@ -47,7 +47,7 @@ class GenomeReader(AlignmentReader):
         entries["start"], entries["length"] = genome.contigs.origins[found], header.lengths
         entries["transcript"] = found
         contigs = Targets(genome.sequences.packed, entries, index_names(header.names))
-        return GenomeScorer(contigs, genome, header.names, source)
+        return GenomeScorer(contigs, genome, header, source)
 
     def _bases(self, header: Header, source: str) -> Bases:
         found = checks.match_contigs(header, self._genome, source).tolist()

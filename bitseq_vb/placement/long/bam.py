@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bitseq_vb.arrays import Bytes, Ints, Item
+from bitseq_vb.arrays import Bools, Ints, Item, edges_of
 from bitseq_vb.formats.bam.batches import Batch
 from bitseq_vb.formats.bam.records import (
     ABSENT,
@@ -57,14 +57,14 @@ from bitseq_vb.placement.long.records import (
     MISMATCHES,
     UNEXPLAINED,
 )
-from bitseq_vb.placement.scoring import NO_READ, Read, measure, operation_of
+from bitseq_vb.placement.scoring import Read, measure, operation_of
 from bitseq_vb.runtime.bits import load_u16, widen
 from bitseq_vb.runtime.jit import inlined, kernel
 
 LONGEST_SHORT_READ = 310
 """No Illumina read is longer. This chooses how a read is scored, and not the protocol."""
 
-_NM = tag_key("NM")
+NM = tag_key("NM")
 # By CIGAR operation: whether it uses up bases of the read, and of the target.
 _IN_READ, _IN_TARGET, _VALID = 0b110010011, 0b110001101, 0b111111111
 
@@ -89,23 +89,26 @@ class Shape(NamedTuple):
     valid: bool
 
 
-def split_by_length(batch: Batch, groups: Groups) -> list[tuple[Batch, Groups]]:
-    """The short reads, and the long ones."""
+def split_by_length(
+    batch: Batch, groups: Groups, all_long: bool
+) -> list[tuple[Batch, Groups] | None]:
+    """The short reads and the long ones, if any. `all_long` says that length need not be asked."""
     is_long = np.zeros(len(groups.names), np.bool_)
-    if not _mark_long_reads(batch, groups.edges, is_long):
-        return [(batch, groups), (batch, Groups(groups.names[:0], groups.edges[:1]))]
+    count = _mark_long_reads(batch, groups.edges, -1 if all_long else LONGEST_SHORT_READ, is_long)
+    if count in (0, len(is_long)):
+        return [None, (batch, groups)] if count else [(batch, groups), None]
     sizes = np.diff(groups.edges)
     return [
         (
             Batch(batch.data, batch.records[np.repeat(chosen, sizes)]),
-            Groups(groups.names[chosen], np.append(0, np.cumsum(sizes[chosen]))),
+            Groups(groups.names[chosen], edges_of(sizes[chosen])),
         )
         for chosen in (~is_long, is_long)
     ]
 
 
 @kernel
-def _mark_long_reads(batch: Batch, edges: Ints, is_long: Bytes) -> int:
+def _mark_long_reads(batch: Batch, edges: Ints, longest_short: int, is_long: Bools) -> int:
     """Those of bwa with hits in an XA tag are left to the kernel that reads it."""
     data, count = batch.data, 0
     for number in range(len(is_long)):
@@ -114,14 +117,15 @@ def _mark_long_reads(batch: Batch, edges: Ints, is_long: Bytes) -> int:
         group, longest = batch.records[edges[number] : edges[number + 1]], 0
         for at in group:
             longest = max(longest, decode(data, at).read_length)
-        record = decode(data, group[0])
-        if longest == 0 and record.tags_at <= record.stop:
-            longest = measure(cigar_of(data, record)).whole
-        for at in group if longest > LONGEST_SHORT_READ else group[:0]:
+        for at in group[:0] if longest else group:
+            record = decode(data, at)
+            if record.tags_at <= record.stop:
+                longest = max(longest, measure(cigar_of(data, record)).whole)
+        is_long[number] = longest > longest_short
+        for at in group if is_long[number] else group[:0]:
             record = decode(data, at)
             if record.flag & PAIRED or listed_alternatives(data, record)[1]:
-                longest = 0
-        is_long[number] = longest > LONGEST_SHORT_READ
+                is_long[number] = False
         count += is_long[number]
     return count
 
@@ -162,7 +166,7 @@ def score_long_reads(
             fault = _take(alignment, record, cigar, shape, read, targets)
             if fault:
                 return number, fault, record.transcript
-            has_edits, edits = integer_tag(data, record, _NM)
+            has_edits, edits = integer_tag(data, record, NM)
             mismatches = max(edits - shape.gap_bases, 0)
             spliced += shape.spliced
             if has_edits and not shape.spliced and (has_true_edits or alignment.bases_at == ABSENT):
@@ -199,7 +203,8 @@ def _take(
     alignment.start = record.position
     alignment.stop = min(record.position + max(shape.span, 1), target.length)
     alignment.leeway[0] = alignment.leeway[1] = LONGEST_READ
-    set_read(alignment, bases_for(record, shape, fullest), cigar, shape.whole)
+    alignment.unspliced.window, alignment.record = ABSENT, record.cigar_at
+    set_read(alignment, bases_for(record, shape.whole, fullest), cigar, shape.whole)
     set_clips(alignment, shape.left_clip, shape.right_clip)
     return FINE
 
@@ -212,26 +217,26 @@ def fault_of(record: Record, shape: Shape) -> int:
 
 
 @inlined
-def bases_for(record: Record, shape: Shape, fullest: Read) -> Read:
+def bases_for(record: Record, whole: int, fullest: Read) -> Read:
     """The whole read if any record has it, along the record's target."""
-    if fullest.length == shape.whole:
+    if fullest.length == whole and fullest.bases_at != ABSENT:
         flipped = fullest.flipped != (record.flag & REVERSE != 0)
         return Read(fullest.bases_at, widen(ABSENT), fullest.length, flipped, False)
     if record.read_length:
         return Read(2 * record.bases_at, widen(ABSENT), record.read_length, False, True)
-    return NO_READ
+    return Read(widen(ABSENT), widen(ABSENT), whole, False, False)
 
 
 @inlined
 def shape_of(cigar: Cigar, counts: Ints) -> Shape:
     """Also fills in the counts of gaps. It has no branches, as the next kind cannot be guessed."""
     in_read = span = insertions = inserted = deletions = deleted = kinds = 0
-    insertion_spans = deletion_spans = 0
+    insertion_spans = deletion_spans = hard = 0
     for index in range(cigar.operations):
         operation, size = operation_of(cigar, index)
         is_insertion, is_deletion = widen(operation == INSERTION), widen(operation == DELETION)
         gap_span = SPANS[min(size, LONGEST_GAP)]
-        kinds |= 1 << operation
+        kinds, hard = kinds | 1 << operation, hard + size * (operation == HARD_CLIP)
         in_read += size * (_IN_READ >> operation & 1)
         span += size * (_IN_TARGET >> operation & 1)
         insertions, inserted = insertions + is_insertion, inserted + size * is_insertion
@@ -243,17 +248,8 @@ def shape_of(cigar: Cigar, counts: Ints) -> Shape:
     counts[DELETIONS], counts[DELETION_SPANS] = deletions, deletion_spans
     left, hard_left, skipped = _clip(cigar, 0, 1, cigar.operations)
     right, hard_right, _ = _clip(cigar, cigar.operations - 1, -1, cigar.operations - skipped)
-    whole = in_read + hard_left + hard_right
-    return Shape(
-        left,
-        right,
-        in_read,
-        whole,
-        span,
-        inserted + deleted,
-        kinds >> SKIP & 1 != 0,
-        kinds & ~_VALID == 0,
-    )
+    spliced, valid = kinds >> SKIP & 1 != 0, kinds & ~_VALID == 0 and hard == hard_left + hard_right
+    return Shape(left, right, in_read, in_read + hard, span, inserted + deleted, spliced, valid)
 
 
 @inlined

@@ -44,6 +44,13 @@ _SPAN_PRICES = np.geomspace(1.5, 60, 200) / 64
 _SPAN_WEIGHTS = np.exp(-np.outer(_SPAN_PRICES, SPANS[1:]))
 
 
+class Stretch(NamedTuple):
+    excess: int
+    """By how much its wrong and missing bases exceed half of its right ones."""
+    start: int
+    stop: int
+
+
 @subroutine
 def count_errors(
     data: Bytes,
@@ -54,14 +61,15 @@ def count_errors(
     bases: tuple[int, int],
     longest_gap: int,
     counts: Ints,
-) -> int:
+) -> Stretch:
     """Add to `counts` the errors among a range of the read's `bases`, leaving out longer gaps.
 
-    The alignment covers the range `target` of `packed`. Returns the size of its worst stretch: the
-    most by which the wrong and missing bases of any stretch exceed half of its right ones.
+    The alignment covers the range `target` of `packed`. Returns its worst stretch, counted from
+    the start of that range.
     """
     (at, limit), (first, last) = target, bases
-    in_read = hidden = stretch = worst = 0
+    in_read = hidden = stretch = 0
+    since, worst = at, Stretch(0, at, at)  # These count half bases.
     for index in range(cigar.operations):
         operation, size = operation_of(cigar, index)
         if in_read >= last:
@@ -75,7 +83,10 @@ def count_errors(
                     wrong = _mismatches(called, load_bases(packed, at + start - in_read), count)
                 counts[MISMATCHES] += wrong
                 stretch = max(stretch + 3 * wrong - count, 0)
-                worst, start = max(worst, stretch), start + count
+                start += count
+                since = since if stretch else at + start - in_read
+                if stretch > worst.excess:
+                    worst = Stretch(stretch, since, at + start - in_read)
             in_read, at = in_read + size, at + size
         elif operation in (SOFT_CLIP, HARD_CLIP):
             in_read += size
@@ -85,9 +96,10 @@ def count_errors(
             if in_read >= first and 0 < size <= longest_gap:
                 _add_gap(counts, size, inserted)
                 stretch += 2 * size
-                worst = max(worst, stretch)
+                if stretch > worst.excess:
+                    worst = Stretch(stretch, since, at + size - inserted)
             in_read, at = in_read + inserted, at + size - inserted
-    return worst // 2
+    return Stretch(worst.excess // 2, worst.start - target[0], worst.stop - target[0])
 
 
 @inlined
@@ -129,6 +141,9 @@ class ErrorRates(NamedTuple):
     @property
     def total(self) -> float:
         return self.mismatch + self.insertion + self.deletion
+
+    def describe(self) -> dict[str, float]:
+        return {name: round(getattr(self, name), 5) for name in self._fields[:3]}
 
     def prices(self) -> Floats:
         """In nats, for each of an alignment's counts, against a base that matches."""

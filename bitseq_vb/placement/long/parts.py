@@ -12,9 +12,9 @@ import numpy as np
 
 from bitseq_vb.arrays import Bytes, Ints, Item, Records
 from bitseq_vb.formats.bam.records import ABSENT, Cigar
-from bitseq_vb.formats.bases import BASES_PER_WORD, Sequences, first_bases
+from bitseq_vb.formats.bases import BASES_PER_WORD, NO_SEQUENCE, Sequences, first_bases
 from bitseq_vb.limits import LONGEST_READ, MOST_ALIGNMENTS_PER_FRAGMENT
-from bitseq_vb.placement.long.errors import USUAL_PRICES, count_errors
+from bitseq_vb.placement.long.errors import LONGEST_GAP, USUAL_PRICES, Stretch, count_errors
 from bitseq_vb.placement.long.records import (
     COUNTS,
     DELETIONS,
@@ -30,6 +30,10 @@ from bitseq_vb.placement.scoring import Read, read_bases
 from bitseq_vb.runtime.bits import count_ones, mix, widen
 from bitseq_vb.runtime.jit import inlined, subroutine
 
+_UNSPLICED = np.dtype(
+    [(name, np.int64) for name in ("window", "start", "stop", "reverse", "intronic")]
+)
+"""Where an unspliced read lies on the genome, and its bases there that a transcript lacks."""
 ALIGNMENT = np.dtype(
     [
         *((name, np.int64) for name in ("transcript", "start", "stop", "reverse")),
@@ -39,12 +43,15 @@ ALIGNMENT = np.dtype(
         *((name, np.int64) for name in ("bases_at", "stored", "flipped", "hard_clipped")),
         # How far the read may run past the 5' and the 3' end and still be this isoform.
         ("leeway", np.int64, 2),
+        ("unspliced", _UNSPLICED),  # Its window is ABSENT for any other read.
+        ("record", np.int64),  # The same for those that one alignment to the genome gives.
         ("counts", np.int32, COUNTS),
         ("gain", np.float64),
         ("part", np.int64),
     ]
 )
 MOST_PARTS = 200
+_SHORTEST_PART = 50
 _LARGEST_DROP = 60.0
 """Hits that are this many nats behind at the usual prices are behind for good at any."""
 _LONGEST_ERROR = 10
@@ -82,8 +89,8 @@ class LongOutput(NamedTuple):
     tally: Records
 
     @classmethod
-    def empty(cls, alignments: int) -> "LongOutput":
-        room = np.empty(alignments, PART), np.empty(alignments, LONG_HIT)
+    def empty(cls, hits: int) -> "LongOutput":
+        room = np.empty(hits, PART), np.empty(hits, LONG_HIT)
         return cls(*room, np.zeros(2, np.int64), np.zeros(1, TALLY))
 
     def filled(self) -> Placed:
@@ -118,7 +125,7 @@ def set_clips(alignment: Item, left: int, right: int) -> None:
 @subroutine
 def count_between(
     source: Source, alignment: Item, first: int, last: int, longest_gap: int, counts: Ints
-) -> int:
+) -> Stretch:
     """`count_errors` of an alignment, between two of the read's bases as they were sequenced."""
     if alignment.reverse:
         first, last = alignment.read_length - last, alignment.read_length - first
@@ -131,7 +138,7 @@ def count_between(
 
 
 @inlined
-def count_all(source: Source, alignment: Item, counts: Ints) -> int:
+def count_all(source: Source, alignment: Item, counts: Ints) -> Stretch:
     for kind in range(COUNTS):
         counts[kind] = 0
     return count_between(
@@ -143,11 +150,11 @@ def count_all(source: Source, alignment: Item, counts: Ints) -> int:
 def add_long_read(
     name: int, count: int, source: Source, scratch: LongScratch, output: LongOutput
 ) -> None:
-    """Add the read whose `count` alignments are in `scratch`. The output needs room for as many."""
+    """Add the read whose `count` alignments are in `scratch`. It may give twice as many hits."""
     alignments, tally = scratch.alignments[:count], output.tally[0]
     for alignment in alignments:
         explained = (alignment.last - alignment.first) * USUAL_PRICES[UNEXPLAINED]
-        alignment.gain, alignment.part = explained - _cost(alignment.counts), _UNASSIGNED
+        alignment.gain, alignment.part = explained - usual_cost(alignment.counts), _UNASSIGNED
     parts = 0
     while parts < MOST_PARTS and _gather_part(alignments, parts, scratch.leaders):
         scratch.verdicts[parts] = _judge_part(alignments, parts, source.genes, scratch)
@@ -201,9 +208,9 @@ def _place(alignment: Item) -> int:
 def _judge_part(alignments: Records, part: int, genes: Ints, scratch: LongScratch) -> int:
     """A further part counts if it is on another gene, and is no mere likeness such as a repeat."""
     own, main = alignments[scratch.leaders[part]], alignments[scratch.leaders[0]]
-    length = own.last - own.first
-    expected = length * _edits(main) / (main.last - main.first)
-    if part and _edits(own) > 1.25 * expected + 3 * np.sqrt(expected + 1) + 0.01 * length:
+    # A molecule that runs on over a gene of the other strand is not that gene's RNA.
+    is_antisense = own.record == main.record and own.reverse != main.reverse
+    if part and (is_antisense or own.last - own.first < _SHORTEST_PART or _diverges(own, main)):
         return _SPURIOUS
     for earlier in range(part):
         leader = alignments[scratch.leaders[earlier]]
@@ -217,6 +224,14 @@ def _judge_part(alignments: Records, part: int, genes: Ints, scratch: LongScratc
 
 
 @inlined
+def _diverges(alignment: Item, best: Item) -> bool:
+    """Whether it has more errors than the read's `best` alignment shows the read to have."""
+    length = alignment.last - alignment.first
+    expected = length * _edits(best) / (best.last - best.first)
+    return _edits(alignment) > 1.25 * expected + 3 * np.sqrt(expected + 1) + 0.01 * length
+
+
+@inlined
 def _edits(alignment: Item) -> int:
     return alignment.counts[MISMATCHES] + alignment.counts[INSERTIONS] + alignment.counts[DELETIONS]
 
@@ -225,7 +240,7 @@ def _edits(alignment: Item) -> int:
 def _is_rival(alignment: Item, leader: Item, elsewhere: Item, genes: Ints) -> bool:
     """Whether it fits about as well as its leader, on the gene of the alignment `elsewhere`."""
     same_gene = genes[alignment.transcript] == genes[elsewhere.transcript]
-    return same_gene and alignment.gain >= leader.gain - 0.05 * abs(leader.gain)
+    return same_gene and 2 * alignment.gain >= leader.gain and not _diverges(alignment, leader)
 
 
 @inlined
@@ -254,26 +269,37 @@ def _add_part(
             if one.last > latest.last - _is_better(one, latest):
                 latest = one
 
-    hits, count, lowest, best = output.hits[output.sizes[1] :], 0, np.inf, earliest
+    hits, count, lowest, best = output.hits[output.sizes[1] :], widen(0), np.inf, earliest
     for one in alignments:
         if one.part == part and _fill_hit(hits[count], one, earliest, latest, source, lowest):
-            cost = _cost(hits[count].counts)
+            cost = usual_cost(hits[count].counts)
             if cost < lowest or (cost == lowest and _is_better(one, best)):
                 lowest, best = cost, one
-                _swap(hits[0], hits[count])
-            count += 1
-    kept = kinds = 0
-    for index in range(count):
-        if _cost(hits[index].counts) <= lowest + _LARGEST_DROP:
-            kinds |= 1 << 2 * SINGLE + hits[index].reverse
-            _swap(hits[kept], hits[index])
-            kept += 1
-
+            count = _insert_last(hits[: count + 1])
     entry, tally = output.parts[output.sizes[0]], output.tally[0]
+    kept = kinds = 0
+    for hit in hits[:count]:
+        if hit.transcript == best.transcript:
+            entry.best = kept
+        if usual_cost(hit.counts) <= lowest + _LARGEST_DROP:
+            kinds |= 1 << 2 * SINGLE + hit.reverse
+            hits[kept] = hit
+            kept += 1
+    if best.unspliced.window != ABSENT and best.unspliced.window != best.transcript:
+        hits[kept] = hits[entry.best]
+        _move_to_genome(hits[kept], best.unspliced)
+        kept += 1
+
     entry.hits, entry.length = kept, latest.last - earliest.first
-    entry.stretch = count_all(source, best, scratch.counts)
+    entry.stretch, start, stop = count_all(source, best, scratch.counts)
+    entry.stretch = min(entry.stretch, LONGEST_GAP)
+    entry.stretch_at[0], entry.stretch_at[1] = best.start + start, best.start + stop
     for end in range(2):
         _note_end(entry, end, best, earliest.first, latest.last, source)
+    if source.sequences.starts[best.transcript] == NO_SEQUENCE:
+        # Only the genome fits. If the read is spliced, it is RNA that the annotation lacks.
+        entry.stretch = LONGEST_GAP * (best.unspliced.window == ABSENT)
+        entry.rooms[0] = entry.rooms[1] = 0
     for other in range(parts):
         if other != part and scratch.verdicts[other] in (_COUNTED, _REPEATED):
             follows = alignments[scratch.leaders[other]].first > best.first
@@ -300,7 +326,7 @@ def _fill_hit(
     over_5 = min(max(clip_5 - room_5, 0), alignment.leeway[0])
     over_3 = min(max(clip_3 - room_3, 0), alignment.leeway[1])
     hit.counts[UNEXPLAINED] += clip_5 - over_5 + clip_3 - over_3
-    if _cost(hit.counts) > lowest + _LARGEST_DROP:
+    if usual_cost(hit.counts) > lowest + _LARGEST_DROP:
         return False
     before, after = (over_3, over_5) if alignment.reverse else (over_5, over_3)
     longest = widen(_LONGEST_ERROR)
@@ -326,9 +352,8 @@ def _note_end(entry: Item, end: int, best: Item, first: int, last: int, source: 
     """Keep what may show that the molecule goes on in an exon that its best transcript lacks."""
     aligned_elsewhere, room = _short_of(best, end, first, last, source)
     clip, _ = _short_of(best, end, widen(0), best.read_length, source)
-    entry.clips[end] = clip
+    entry.clips[end], entry.spare[end] = clip, aligned_elsewhere
     entry.rooms[end] = room if best.leeway[end] >= clip else clip
-    entry.stretch = max(entry.stretch, min(aligned_elsewhere, entry.rooms[end]))
     read = _read_of(best)
     if end and clip >= BASES_PER_WORD and read.bases_at != ABSENT and not read.hard_clipped:
         word = read_bases(source.data, read, read.length - clip, BASES_PER_WORD)
@@ -337,7 +362,7 @@ def _note_end(entry: Item, end: int, best: Item, first: int, last: int, source: 
 
 
 @inlined
-def _cost(counts: Ints) -> float:
+def usual_cost(counts: Ints) -> float:
     cost = 0.0
     for kind in range(COUNTS):
         cost += counts[kind] * USUAL_PRICES[kind]
@@ -345,6 +370,33 @@ def _cost(counts: Ints) -> float:
 
 
 @subroutine
+def _insert_last(hits: Records) -> int:
+    """Keep the hits in order of transcript, with only the best on each. Returns their number."""
+    at = last = len(hits) - 1
+    while at and hits[at - 1].transcript > hits[last].transcript:
+        at -= 1
+    if at and hits[at - 1].transcript == hits[last].transcript:
+        if _rank(hits[last]) < _rank(hits[at - 1]):
+            hits[at - 1] = hits[last]
+        return last
+    for index in range(last, at, -1):
+        _swap(hits[index], hits[index - 1])
+    return len(hits)
+
+
+@inlined
+def _rank(hit: Item) -> tuple[float, int, int, int]:
+    return usual_cost(hit.counts), hit.start, hit.stop, hit.reverse
+
+
+@inlined
+def _move_to_genome(hit: Item, unspliced: Item) -> None:
+    hit.transcript, hit.reverse = unspliced.window, unspliced.reverse
+    hit.start, hit.stop = unspliced.start, unspliced.stop
+    hit.counts[UNEXPLAINED] -= unspliced.intronic
+
+
+@inlined
 def _swap(one: Item, other: Item) -> None:
     one.transcript, other.transcript = other.transcript, one.transcript
     one.start, other.start, one.stop, other.stop = other.start, one.start, other.stop, one.stop

@@ -1,15 +1,21 @@
 """From long reads' counts of errors to placements, at the rates of the whole sample."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from bitseq_vb.arrays import Floats, Ints, edges_of
 from bitseq_vb.placement.hits import HIGHEST_COST
 from bitseq_vb.placement.long.errors import ErrorRates
-from bitseq_vb.placement.long.novelty import LONGEST_CLIP, Novelty
-from bitseq_vb.placement.long.records import COUNTS, UNEXPLAINED
+from bitseq_vb.placement.long.novelty import (
+    LONGEST_CLIP,
+    NOWHERE,
+    Differences,
+    NovelIsoforms,
+    Usual,
+)
+from bitseq_vb.placement.long.records import UNEXPLAINED
 from bitseq_vb.placement.placements import (
     COST_UNIT,
     FRAGMENT,
@@ -33,74 +39,74 @@ class _Sums(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pricing:
+class Priced:
+    """What was learned from a sample's long reads."""
+
     rates: ErrorRates
-    novelty: Novelty
-
-    @classmethod
-    def learn(cls, spool: Spool, workers: Workers) -> Self:
-        sums = [np.zeros(shape, np.int64) for shape in (COUNTS, (), (2, LONGEST_CLIP + 1))]
-        for added in spool.long_reads.map(_sum_up, workers):
-            sums = [total + more for total, more in zip(sums, added, strict=True)]
-        rates = ErrorRates.estimate(sums[0], int(sums[1]))
-        return cls(rates, Novelty.learn(rates.total, sums[2]))
-
-    def novel_owners(self, spool: Spool, count: int, workers: Workers) -> Ints:
-        """Of so many transcripts, those that are nearest to a read that may be novel."""
-        is_owner = np.zeros(count, np.bool_)
-
-        def mark(batch: Placed) -> None:
-            nearest = batch.placements["transcript"][_best_hits(batch)]
-            is_owner[nearest[(self.novelty.log_odds(batch.fragments) > 0) & (nearest < count)]] = 1
-
-        for _ in spool.long_reads.map(mark, workers):
-            pass
-        return np.flatnonzero(is_owner)
-
-    def place(self, batch: Placed, novel_targets: Ints) -> Placed:
-        """`novel_targets` has the target for the novel reads of each other target, or −1."""
-        parts, hits = batch
-        prices = self.rates.prices()
-        best, costs = _best_hits(batch), _costs(hits["counts"], prices)
-        log_odds, novel = self.novelty.log_odds(parts), novel_targets[hits["transcript"][best]]
-        is_novel = (log_odds > 0) & (novel >= 0)
-        copied, sizes = best[is_novel], parts["hits"] + is_novel
-        owners = np.repeat(np.arange(len(parts)), parts["hits"])
-        owners = np.append(owners, owners[copied])
-        targets = np.append(hits["transcript"], novel[is_novel])
-        costs = np.append(costs, costs[copied] - log_odds[is_novel])
-        order = np.argsort(owners << 32 | targets, kind="stable")
-        sources = np.append(np.arange(len(hits)), copied)[order]
-        starts, reverse = hits["start"][sources], hits["reverse"][sources]
-
-        placements = np.zeros(len(order), PLACEMENT)
-        placements["transcript"], placements["cost"] = targets[order], _in_units(costs[order])
-        lengths = np.minimum(hits["stop"][sources] - starts, LONGEST_FRAGMENT)
-        placements["start"], placements["length"] = starts, lengths
-        placements["kind"], placements["reverse"] = 2 * SINGLE + reverse, reverse
-        fragments = np.zeros(len(parts), FRAGMENT)
-        fragments["name"], fragments["lane"] = parts["name"], parts["lane"]
-        fragments["placements"] = sizes
-        fragments["noise_cost"] = _in_units(parts["length"] * prices[UNEXPLAINED])
-        return Placed(fragments, placements)
+    novel: NovelIsoforms
 
 
-def place_within_transcripts(spool: Spool, lengths: Ints, workers: Workers) -> None:
-    """Spool the long reads as ordinary single reads, none of them novel or overhanging."""
-    pricing, no_targets = Pricing.learn(spool, workers), np.full(len(lengths), -1)
+def price_long_reads(spool: Spool, lengths: Ints, counted_to: Ints, workers: Workers) -> Priced:
+    """Move the long reads in among the spool's other fragments.
+
+    `lengths` are the transcripts'. Targets beyond those of `counted_to` are places on a genome.
+    """
+    counts, bases, clips = map(sum, zip(*spool.long_reads.map(_sum_up, workers), strict=True))
+    rates = ErrorRates.estimate(counts, int(bases))
+    usual, prices = Usual.learn(rates.total, clips), rates.prices()
+
+    def differences_of(batch: Placed) -> Differences:
+        return usual.differences(batch.fragments, batch.placements[_best_hits(batch)], counted_to)
+
+    def survey(batch: Placed) -> tuple[Differences, Ints]:
+        return differences_of(batch), usual.stop_short(batch.fragments).sum(axis=0)
+
+    each, short_ends = zip(*spool.long_reads.map(survey, workers), strict=True)
+    everywhere = Differences(*map(np.concatenate, zip(*each, strict=True)))
+    novel = NovelIsoforms.learn(usual, everywhere, np.sum(short_ends, axis=0), lengths)
+    del each, everywhere
 
     def place(batch: Placed) -> Placed:
-        hits = batch.placements
-        hits["start"] = np.maximum(hits["start"], 0)
-        hits["stop"] = np.minimum(hits["stop"], lengths[hits["transcript"]])
-        return pricing.place(batch, no_targets)
+        placed, differences = _place(batch, prices), differences_of(batch)
+        targets, log_odds = novel.explain(differences)
+        placed.fragments["novel"][differences.parts] = targets + 1
+        placed.fragments["novel_odds"][differences.parts] = _in_units(log_odds)
+        on_genome = batch.placements["transcript"][_best_hits(batch)] >= len(counted_to)
+        placed.fragments["novel"][on_genome & (batch.fragments["stretch"] > 0)] = NOWHERE
+        return placed
 
     for placed in spool.long_reads.map(place, workers):
         spool.extend(placed)
+    spool.long_reads.rewind((0, 0))
+    return Priced(rates, novel)
+
+
+def without_overhangs(placed: Placed, lengths: Ints) -> Placed:
+    """As every other protocol needs them. Overwrites `placed`."""
+    placements = placed.placements
+    own = np.flatnonzero(placements["transcript"] < len(lengths))
+    starts, limits = placements["start"][own], lengths[placements["transcript"][own]]
+    stops = np.clip(starts + placements["length"][own], 1, limits)
+    starts = np.clip(starts, 0, stops - 1)
+    placements["start"][own], placements["length"][own] = starts, stops - starts
+    return placed
+
+
+def _place(batch: Placed, prices: Floats) -> Placed:
+    parts, hits = batch
+    placements, fragments = np.zeros(len(hits), PLACEMENT), np.zeros(len(parts), FRAGMENT)
+    placements["transcript"], placements["start"] = hits["transcript"], hits["start"]
+    placements["length"] = np.minimum(hits["stop"] - hits["start"], LONGEST_FRAGMENT)
+    placements["cost"] = _in_units(_costs(hits["counts"], prices))
+    placements["kind"], placements["reverse"] = 2 * SINGLE + hits["reverse"], hits["reverse"]
+    fragments["name"], fragments["lane"] = parts["name"], parts["lane"]
+    fragments["placements"] = parts["hits"]
+    fragments["noise_cost"] = _in_units(parts["length"] * prices[UNEXPLAINED])
+    return Placed(fragments, placements)
 
 
 def _best_hits(batch: Placed) -> Ints:
-    return edges_of(batch.fragments["hits"])[:-1]
+    return edges_of(batch.fragments["hits"])[:-1] + batch.fragments["best"]
 
 
 def _sum_up(batch: Placed) -> _Sums:

@@ -9,14 +9,16 @@ COUNTS = 6
 PART = np.dtype(
     [
         ("name", np.int64),
-        *((name, np.int32) for name in ("hits", "lane", "length", "stretch")),
-        # At the 5' and the 3' end of its best hit: the bases of the read that align nowhere,
-        # and those of the transcript that they could have aligned to.
+        *((name, np.int32) for name in ("hits", "best", "lane", "length", "stretch")),
+        ("stretch_at", np.int32, 2),
+        # At the 5' and the 3' end of its best hit: the bases of the read that are not aligned,
+        # those of them that align elsewhere, and the transcript's bases that are left.
         ("clips", np.int32, 2),
+        ("spare", np.int32, 2),
         ("rooms", np.int32, 2),
     ]
 )
-"""A read, or as much of it as lies on one gene. Its best hit comes first."""
+"""A read, or as much of it as lies on one gene. Its hits are in order of transcript."""
 LONG_HIT = np.dtype(
     [
         *((name, np.int32) for name in ("transcript", "start", "stop", "reverse")),

@@ -1,14 +1,15 @@
 """Mapping all of a sample's files of reads into a spool."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from bitseq_vb.errors import InputError
 from bitseq_vb.formats.fastq.records import Reads
 from bitseq_vb.placement.alignments.source import file_size
 from bitseq_vb.placement.fragments import Output
+from bitseq_vb.placement.long.mapper import LongReadMapper, are_long
+from bitseq_vb.placement.long.parts import LongOutput
 from bitseq_vb.placement.placements import Spool
 from bitseq_vb.placement.reads.checks import check_mapping, check_mates_differ
 from bitseq_vb.placement.reads.mapper import mapper_for
@@ -21,10 +22,9 @@ from bitseq_vb.settings import Reading
 from bitseq_vb.targets.genome.reference import Genome
 from bitseq_vb.targets.transcriptome import Transcriptome
 
-Mapper = Callable[[Reads], list[Output]]
+Mapper = Callable[[Reads], Sequence[Output | LongOutput]]
 """Places a batch of reads. It is called from many threads at once."""
 
-_LONGEST_SHORT_READ = 700
 _REACH = 250
 """The exons' flanks are indexed, and hold the middles of fragments up to about this far out."""
 
@@ -51,7 +51,7 @@ def map_reads(
             if lane.opening is None:
                 continue
             check_mates_differ(lane.opening, sources)
-            mapper = mapper or _mapper_for(lane.opening, name, sample, workers, progress)
+            mapper = mapper or _mapper_for(lane.opening, name, sample, reading, workers, progress)
             sizes = [file_size(source) for source in sources]
             progress.begin(f"Mapping {name}", sum(filter(None, sizes)) if all(sizes) else None)
             spool.begin_lane(name, has_leftovers)
@@ -59,17 +59,23 @@ def map_reads(
                 for output in outputs:
                     spool.append(output.filled())
                     tally.view(np.int64)[:] += output.tally.view(np.int64)
+    sample = sample.with_long_reads(workers)
     warnings = check_mapping(sample, reading.allow_unmapped, workers)
     return replace(sample, warnings=sample.warnings + warnings)
 
 
 def _mapper_for(
-    opening: Reads, name: str, sample: Sample, workers: Workers, progress: Progress
+    opening: Reads,
+    name: str,
+    sample: Sample,
+    reading: Reading,
+    workers: Workers,
+    progress: Progress,
 ) -> Mapper:
     """The mapper that suits a sample's first reads."""
-    lengths = opening.lengths()
-    if lengths[lengths > _LONGEST_SHORT_READ].sum() > 0.1 * lengths.sum():
-        raise InputError(name, "these are long reads", "Align them with minimap2, and give the BAM")
     progress.begin("Indexing the transcripts")
+    are_single = len(opening.batch.records) == len(opening.edges) - 1
+    if are_single and (reading.protocol == "long" or are_long(opening)):
+        return LongReadMapper(sample.transcriptome, name, workers.threads, reading.temp_dir)
     sequences = (sample.genome or sample.transcriptome).sequences
     return mapper_for(sequences, sample.transcriptome.representative, workers)
