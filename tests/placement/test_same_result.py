@@ -338,6 +338,35 @@ def test_a_gzipped_fasta_from_a_file_or_a_pipe(assert_same, tmp_path, named_pipe
     assert_same(SAMPLE, transcripts=named_pipe(tmp_path / "t.gz"))
 
 
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda bases: bases.replace("T", "U"),
+        lambda bases: bases[:300] + "X" + bases[301:],
+        lambda bases: bases[:300].replace("T", "u") + "NxN" + bases[303:],
+    ],
+    ids=["U", "X", "mixed"],
+)
+def test_a_cram_made_against_letters_that_bam_lacks(quant, tmp_path, spell):
+    first, *_ = SEQUENCES
+    spelled = {name: bases if name == first else spell(bases) for name, bases in SEQUENCES.items()}
+    fasta, cram = write_fasta(tmp_path / "t.fa", spelled), tmp_path / "in.cram"
+    pysam.view("-C", "-T", str(fasta), "-o", str(cram), str(SAMPLE), catch_stdout=False)
+    assert quant(cram, transcripts=fasta).quant_sf == quant(SAMPLE, transcripts=fasta).quant_sf
+
+
+def test_a_cram_without_names_is_refused_and_so_is_a_bam_made_from_it(stored, refused, tmp_path):
+    cram, bam, fasta = tmp_path / "in.cram", tmp_path / "in.bam", tmp_path / "t.fa"
+    write_fasta(fasta, SEQUENCES)
+    for arguments in (
+        ("-O", "cram,lossy_names=1", "-o", cram, stored / "sorted.bam"),
+        ("-b", "-o", bam, cram),
+    ):
+        pysam.view("-T", *map(str, (fasta, *arguments)), catch_stdout=False)
+    for path in (cram, bam):
+        assert "its read names were dropped" in refused(path)
+
+
 def test_a_cram_against_a_fasta_with_other_spellings(assert_same, stored, tmp_path):
     (tmp_path / "t.fa").write_text(FASTA_EDITS["GENCODE tails"](TRANSCRIPTS.read_text()).lower())
     assert_same(stored / "cram", transcripts=tmp_path / "t.fa")

@@ -30,6 +30,8 @@ class Bases(NamedTuple):
     sequences: Iterable[tuple[str, bytes]]
     path: Path
     remedy: str
+    as_written: Iterable[tuple[str, bytes]] = ()
+    """A second try, for those whose checksum fails: packed bases have lost any U or X."""
 
 
 def is_cut(head: bytes, tail: bytes) -> bool:
@@ -92,13 +94,20 @@ def _write_reference(
             )
             fasta.writelines((letters, b"\n"))
 
-        for name, letters in bases.sequences:
+        def write_if_right(name: str, letters: bytes) -> bool:
             checksum = hashlib.md5(letters, usedforsecurity=False).hexdigest()
-            if checksums.get(name, checksum).lower() != checksum:
-                cause = f"{name} has other bases here than {source} was made with"
-                raise InputError(bases.path, cause, bases.remedy)
-            write(name, letters)
-            del missing[name]
+            if is_right := checksums.get(name, checksum).lower() == checksum:
+                write(name, letters)
+                del missing[name]
+            return is_right
+
+        wrong = {name for name, letters in bases.sequences if not write_if_right(name, letters)}
+        for name, letters in bases.as_written if wrong else ():
+            if name in wrong:
+                write_if_right(name, letters)
+        if name := next((name for name in missing if name in wrong), ""):
+            cause = f"{name} has other bases here than {source} was made with"
+            raise InputError(bases.path, cause, bases.remedy)
         for name, length in missing.items():
             # Without a stand-in, htslib would follow the address in the header's UR field.
             write(name, b"N" * length)

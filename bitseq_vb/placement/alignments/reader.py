@@ -16,6 +16,8 @@ from bitseq_vb.formats.bam.header import Header
 from bitseq_vb.formats.bam.regroup import Disorder, SeenNames, map_regrouped
 from bitseq_vb.formats.bases import NO_SEQUENCE
 from bitseq_vb.formats.fasta import Fasta
+from bitseq_vb.formats.genome_fasta import read_contigs
+from bitseq_vb.formats.names import match_names
 from bitseq_vb.placement.alignments.cram import Bases
 from bitseq_vb.placement.alignments.fragments import Scored, Scorer
 from bitseq_vb.placement.alignments.hits import TARGET, Targets
@@ -156,7 +158,18 @@ class SampleReader(AlignmentReader):
         found = match_transcriptome(header.names, header.lengths, self._fasta, source)
         known = np.flatnonzero(found.sequences.starts != NO_SEQUENCE).tolist()
         sequences = ((found.names[index], found.sequences.letters(index)) for index in known)
-        return Bases(sequences, self._fasta.path, RIGHT_FASTA)
+        path = self._fasta.path
+        if not path.is_file():
+            remedy = f"If it has U or X, give it as a file and not a pipe. {RIGHT_FASTA}"
+            return Bases(sequences, path, remedy)
+        return Bases(sequences, path, RIGHT_FASTA, self._as_written(header))
+
+    def _as_written(self, header: Header) -> Iterator[tuple[str, bytes]]:
+        entries = match_names(header.names, self._fasta.names).tolist()
+        names = dict(zip(entries, header.names, strict=True))
+        for entry, (_, letters) in enumerate(read_contigs(self._fasta.path)):
+            if entry in names:
+                yield names[entry], "".join(letters.split()).upper().encode()
 
     def _check_early(self, source: str, tally: Item) -> None:
         check_early(source, self._fasta, tally)
