@@ -69,8 +69,9 @@ def test_lanes_share_one_rate_unless_they_clearly_differ(count):
     lane = list(pieces(COUNTS, 0.05))
     random.Random(1).shuffle(lane)
     assert count(lane[:3], lane[3:900], lane[900:]).quant_sf == count(lane).quant_sf
-    output = count(lane, pieces(dict.fromkeys(COUNTS, 30), 1, seed=2))
-    assert output.counts == pytest.approx({t: n + 30 for t, n in COUNTS.items()}, abs=8)
+    other_kit = {name: count // 5 for name, count in COUNTS.items()}
+    output = count(lane, pieces(other_kit, 1, seed=2))
+    assert output.counts == pytest.approx({t: n + other_kit[t] for t, n in COUNTS.items()}, abs=8)
     assert [code for code, _ in output.meta["library"]["lane_strands"]] == ["SR", "SF"]
 
 

@@ -16,8 +16,7 @@ from bitseq_vb.placement.sample import Sample
 from bitseq_vb.runtime.per_thread import PerThread
 from bitseq_vb.runtime.workers import Workers
 
-_MOST_AGAINST_DECLARED = 0.55
-"""Clear of the half that an unstranded library has against any declared strand."""
+_MOST_DISCORDANT = 0.55
 _BACKWARDS_FRAGMENTS, _BACKWARDS_SHARE, _MOST_NAMED = 20, 0.8, 5
 
 
@@ -105,25 +104,29 @@ def learn_strand(sample: Sample, library_code: str, workers: Workers) -> Strand:
         by_lane, by_transcript = _count(sample, lanes, workers)
 
     declared, rates = library_code.lstrip(LAYOUT_CODES), []
+    discordant = layout.discordant / max(sample.tally["by_kinds"].sum(), 1)
+    if library_code != "A" and discordant > _MOST_DISCORDANT:
+        usual = learn_strand(sample, "A", workers).code
+        raise _contradiction(sample.name, library_code, discordant, usual)
     for group, counts in enumerate(by_transcript):
-        totals = by_lane[lanes.group_of == group].sum(axis=0)
-        if np.array(sample.spool.leftovers)[lanes.group_of == group].all():
-            # The declared strand is read 1's, and these may be read 2s.
-            rates.append(estimate_rate(counts, totals, "A"))
+        own = lanes.group_of == group
+        totals = by_lane[own].sum(axis=0)
+        found = estimate_rate(counts, totals, "A")
+        # The declared strand is read 1's, and a trimmer's leftovers may be read 2s.
+        if declared == "A" or np.array(sample.spool.leftovers)[own].all():
+            rates.append(found)
             continue
-        rates.append(estimate_rate(counts, totals, declared))
-        found = estimate_rate(counts, totals, "A") if declared in STRAND_CODES else rates[-1]
-        lost = layout.discordant / sample.tally["by_kinds"].sum()
         if declared in STRAND_CODES and found.code not in ("U", declared):
-            lost = max(lost, totals[found.usual] / totals.sum())
-        if library_code != "A" and lost > _MOST_AGAINST_DECLARED:
-            usual = choose_layout("A", sample.tally["by_kinds"]).code
-            usual += estimate_rate(counts, totals, "A").code
-            files = np.array(sample.spool.lanes)[lanes.group_of == group]
-            cause = f"library type {library_code} would discard {lost:.0%} of the aligned fragments"
-            remedy = f"They look like {usual}; leave out --library to have it detected"
-            raise InputError(", ".join(files), cause, remedy)
+            files, lost = np.array(sample.spool.lanes)[own], totals[found.usual] / totals.sum()
+            raise _contradiction(", ".join(files), library_code, lost, layout.code + found.code)
+        rates.append(estimate_rate(counts, totals, declared))
     return Strand(layout, declared, lanes, rates, by_lane, by_transcript)
+
+
+def _contradiction(source: str, declared: str, lost: float, usual: str) -> InputError:
+    cause = f"library type {declared} would discard {lost:.0%} of the aligned fragments"
+    remedy = f"They look like {usual}; leave out --library to have it detected"
+    return InputError(source, cause, remedy)
 
 
 def _count(sample: Sample, lanes: Lanes, workers: Workers) -> tuple[Ints, Ints]:
