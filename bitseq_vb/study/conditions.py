@@ -1,14 +1,12 @@
-"""Samples' names and conditions, from a sample sheet."""
+"""Samples' conditions, from a sample sheet."""
 
 import re
 import unicodedata
-from dataclasses import replace
 
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.table import plain_title
 from bitseq_vb.settings import PathLike
-from bitseq_vb.study.folders import ResultFolder
-from bitseq_vb.study.sheet import folder_name, read_designs
+from bitseq_vb.study.sheet import read_designs
 
 # Titles that say what was done to a sample. The first pattern that a sheet has is the one used.
 _CONDITION_TITLES = ("conditions?", "groups?", "treatments?|genotype|tissue|celltype|time(point)?")
@@ -32,18 +30,3 @@ def read_conditions(sheet: PathLike, column: str | None = None) -> dict[str, str
         condition = unicodedata.normalize("NFC", ", ".join(cells))
         conditions[name] = spellings.setdefault(condition.casefold(), condition)
     return conditions
-
-
-def as_in_sheet(
-    samples: list[ResultFolder], sheet: PathLike, column: str | None
-) -> list[ResultFolder]:
-    """The samples with the sheet's names and conditions. Its other rows are passed over."""
-    conditions = read_conditions(sheet, column)
-    names = {folder_name(name): name for name in conditions} | {name: name for name in conditions}
-    described = []
-    for sample in samples:
-        if (name := names.get(unicodedata.normalize("NFC", sample.name))) is None:
-            remedy = "Add its row, or give each folder the --name that it has in the sheet"
-            raise InputError(sheet, f"no row is called {sample.name!r}", remedy)
-        described.append(replace(sample, name=name, condition=conditions[name]))
-    return described

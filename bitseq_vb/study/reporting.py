@@ -1,7 +1,9 @@
 """One self-contained page about one sample or many."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import jinja2
@@ -12,11 +14,12 @@ from bitseq_vb.progress import SILENT, Progress
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import PathLike
 from bitseq_vb.study import maps, plots
-from bitseq_vb.study.conditions import as_in_sheet
+from bitseq_vb.study.conditions import read_conditions
 from bitseq_vb.study.drawing import Pens
 from bitseq_vb.study.expression import Expression, survey_expression
 from bitseq_vb.study.folders import ResultFolder, mixed_settings, open_folders
 from bitseq_vb.study.outliers import find_outliers
+from bitseq_vb.study.sheet import folder_name
 from bitseq_vb.study.similarity import ENOUGH_FRAGMENTS
 from bitseq_vb.version import __version__
 
@@ -55,12 +58,27 @@ def report(
         raise InputError(path, "the report is a web page", "End its name in .html")
     samples = open_folders(folders, names)
     if sheet:
-        samples = as_in_sheet(samples, sheet, colour_by)
+        samples = _as_in_sheet(samples, sheet, colour_by)
     with staged_file(path) as stage, Workers(threads) as workers:
         progress.begin(f"Reading {len(samples):,} samples")
         expression = survey_expression(samples, workers)
         progress.begin(f"Writing {path}")
         stage.write_text(_page(samples, expression), encoding="utf-8")
+
+
+def _as_in_sheet(
+    samples: list[ResultFolder], sheet: PathLike, column: str | None
+) -> list[ResultFolder]:
+    """The samples with the sheet's names and conditions. Its other rows are passed over."""
+    conditions = read_conditions(sheet, column)
+    names = {folder_name(name): name for name in conditions} | {name: name for name in conditions}
+    described = []
+    for sample in samples:
+        if (name := names.get(unicodedata.normalize("NFC", sample.name))) is None:
+            remedy = "Add its row, or give each folder the --name that it has in the sheet"
+            raise InputError(sheet, f"no row is called {sample.name!r}", remedy)
+        described.append(replace(sample, name=name, condition=conditions[name]))
+    return described
 
 
 def _page(samples: list[ResultFolder], expression: Expression) -> str:

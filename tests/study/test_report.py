@@ -75,8 +75,8 @@ def test_one_sample_shows_its_own_numbers(report, quant):
     top = max(read_table(output.folder / "transcripts.tsv"), key=lambda row: float(row["count"]))
     count, low, high = (float(top[key]) for key in ("count", "count_low", "count_high"))
     first = page.rows[[row[0] for row in page.rows].index("Transcript") + 1]
-    assert first[:2] == [top["name"], top["gene"]]
-    assert first[3:5] == [f"{count:,.1f}", f"{low:,.0f} – {high:,.0f}"]
+    assert first[:4] == [top["name"], top["gene"], "", "protein_coding"]
+    assert first[5:7] == [f"{count:,.1f}", f"{low:,.0f} – {high:,.0f}"]
     assert page.count("svg") == 3
     assert "Sample distances" not in page.texts
 

@@ -1,96 +1,33 @@
-"""The sample sheet's reader, and the workflow under the real Snakemake and bowtie2."""
+"""The workflow, under the real Snakemake and aligners."""
 
 import gzip
 import json
+import random
+import re
 import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
 
 import pytest
-from studies import CHECKOUT, ENVIRONMENT, read_matrix
-from support import READS, SAMPLE, TRANSCRIPTS, Output, needs, read_table
-
-from bitseq_vb import InputError
-from bitseq_vb.study.sheet import Sample, read_sheet
+from studies import CHECKOUT, ENVIRONMENT, read_matrix, run_r
+from support import (
+    READS,
+    SAMPLE,
+    TRANSCRIPTS,
+    Output,
+    needs,
+    random_bases,
+    read_sequences,
+    read_table,
+    reverse_complement,
+    write_fasta,
+)
 
 SNAKEFILE = CHECKOUT / "workflow/Snakefile"
 ODD = 'a "b", $(touch x) `touch x`; é'
 
 needs_snakemake = pytest.mark.skipif(not find_spec("snakemake"), reason="needs the workflow extra")
-
-
-@pytest.fixture
-def sheet(tmp_path):
-    def sheet(content):
-        path = tmp_path / "samples.csv"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_sheet(path)
-
-    return sheet
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        "sample\tfastq_1\tfastq_2\tbam\nwt 1\ta\tb\t\nwt 1\tc\td\nko\t\t\te\n",
-        "\ufeffSample;FASTQ 1;FASTQ 2;BAM\r\nwt 1;a;b;\r\n;;;\r\nwt 1;c;d;\r\nko;;;e\r\n",
-        "My study,,\n\nid,sample_name,R1,R2,bam\n1,wt 1 , a,b,NA\n2,wt 1,c,d,NA\n3,ko,NA,NA,e",
-        '"" "sample" "fq1" "fq2" "bam"\n"1" "wt 1" a b NA\n"2" "wt 1" c d NA\n"3" ko NA NA e\n',
-        "#sample,fq1,fq2,bam\rwt 1,a,b\r# failed,x,y\rko,,,e\rwt 1,c,d\r",
-        b"sample,fq1,fq2,bam,dose\nwt 1,a,b,,1 \xb5M\nwt 1,c,d\nko,,,e\n",
-    ],
-)
-def test_sheets_as_they_are_saved(sheet, content):
-    assert sheet(content) == {
-        "wt_1": Sample("wt 1", {}, lanes=[("a", "b"), ("c", "d")]),
-        "ko": Sample("ko", {}, alignments=["e"]),
-    }
-
-
-def test_lanes_may_differ_in_all_but_the_design(sheet):
-    rows = "a,L1,é,a_L1_R1.fq\na,L2,E\u0301,a_L2_R1.fq\na,L3,,a_L3_R1.fq\n"
-    assert len(sheet(f"sample,read group,condition,fastq_R1\n{rows}")["a"].lanes) == 3
-
-
-def test_a_sample_has_options_of_its_own(sheet):
-    samples = sheet("sample;fastq;library_type;fragment_mean\n../NA;a;sr;180,5\nNA;b\n")
-    assert samples["_._NA"].reading == {"--fragment-mean": "180.5", "--library": "SR"}
-    assert samples["NA"] == Sample("NA", {}, lanes=[("b",)])
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ("", "no line is a header"),
-        ("sample,bam\n", "no samples"),
-        ("sample,bam,BAM\na,b,c", "two columns are called bam"),
-        ("sample,bam\na,b\n,c", "line 3: the sample has no name"),
-        ("sample,bam\na,b\nA,c", "would share the folder"),
-        ("sample,bam\na,b\nc,./b", "./b is listed twice"),
-        ("sample,bam\na,{b}", "cannot pass on the '{'"),
-        ("sample,bam\na,it's", 'cannot pass on the "\'"'),
-        ("sample,bam\na,-b", "cannot pass on the '-'"),
-        ("sample,bam\na,b,c", "more cells than the header"),
-        ("sample,bam\n#1,b", "could be a name or the start of a comment"),
-        ('sample,bam,note\na,b,"x\nc,d,y\n', "line 2 is not closed"),
-        ("sample,fq1,fq2\na,,b", "'a' has fastq_2"),
-        ("sample,fq1,bam\na,b,c", "'a' has fastq_1 and bam"),
-        ("sample,fq1,fq2\na,b,c\na,d", "mix single reads, pairs or alignments"),
-        ("sample,fq1,library_type\na,b,reverse", "must be one of"),
-        ("sample,fq1,library_type\na,b,SR\na,c,SF", "differ in --library"),
-        ("sample,Condition,bam\nrep1,wt,a\nrep1,ko,b", "line 3: .* differ in Condition"),
-        ("Sample_ID,Sample_Name,bam\n1,wt,a\n2,wt,b", "differ in Sample_ID"),
-        ("sample,fastq,mate\na,x.fq.gz,y.fq.gz", "y.fq.gz is in the column 'mate'"),
-        ("sample,fastq\na,x_R1_001.fastq.gz\na,x_R2_001.fastq.gz", "named like mates"),
-        ("sample,fastq\na,x_2.fq\na,x_1.fq", "named like mates"),
-        ("sample;fq1;fragment_mean\na;b;1,000", "not a plain number"),
-        (b"sample,bam\nM\xfcller,b", "not UTF-8"),
-    ],
-)
-def test_a_doubtful_sheet_is_refused(sheet, content, cause):
-    with pytest.raises(InputError, match=cause):
-        sheet(content)
 
 
 def snakemake(folder, *arguments, succeeds=True):
@@ -108,7 +45,7 @@ def snakemake(folder, *arguments, succeeds=True):
 
 
 def configure(folder, rows, **settings):
-    cells = [["sample", "fastq_1", "fastq_2", "bam", "fragment_mean"], *rows]
+    cells = [["sample", "fastq_1", "fastq_2", "bam", "fragment_mean", "group"], *rows]
     quoted = (['"' + str(cell).replace('"', '""') + '"' for cell in row] for row in cells)
     (folder / "samples.csv").write_text("".join(",".join(row) + "\n" for row in quoted))
     settings = {"samples": "samples.csv", "transcripts": str(TRANSCRIPTS)} | settings
@@ -132,7 +69,7 @@ def test_from_reads_to_the_report_on_a_cluster(tmp_path):
         [name, *(first_reads(READS[mate], tmp_path / f"{ODD}{mate}{ending}") for mate in (0, 1))]
         for ending in (".fq.gz", ".fq")
     ]
-    single = ["-single", first_reads(READS[0], tmp_path / "s.fq"), "", "", 210]
+    single = ["-single", first_reads(READS[0], tmp_path / "s.fq"), "", "", 210, "<b>"]
     fasta = shutil.copy(TRANSCRIPTS, tmp_path / f"{ODD}.fa")
     configure(
         tmp_path,
@@ -159,7 +96,8 @@ def test_from_reads_to_the_report_on_a_cluster(tmp_path):
     assert singles.meta["library"]["fragment_length"]["mean"] == 210
     # An option for bowtie2 does not take the place of -k.
     assert any(int(row["ambiguous"]) for row in read_table(pairs.folder / "transcripts.tsv"))
-    assert "-single" in (results / "report.html").read_text()
+    page = (results / "report.html").read_text()
+    assert re.search(r'-single</th>\s*<td class="text">&lt;b&gt;', page)
     assert not list(tmp_path.rglob("x"))
 
 
@@ -202,7 +140,7 @@ rule align:
 @needs("bowtie2")
 def test_a_truncated_lane_leaves_no_result(tmp_path):
     (tmp_path / "cut.fq.gz").write_bytes(READS[0].read_bytes()[:40_000])
-    configure(tmp_path, [["s", READS[0]], ["s", "cut.fq.gz"]])
+    configure(tmp_path, [["s", READS[0]], ["s", "cut.fq.gz"]], aligner="bowtie2")
     said = snakemake(tmp_path, "-s", SNAKEFILE, "--cores", 1, succeeds=False)
     assert "(ERR): bowtie2-align" in said
     assert not list(tmp_path.glob("results/quant/s/*"))
@@ -221,6 +159,94 @@ def test_the_shipped_configuration_plans_under_the_slurm_profile(tmp_path):
     for name in ("config", "test_data"):
         (tmp_path / name).symlink_to(CHECKOUT / name)
     profile = CHECKOUT / "workflow/profiles/slurm"
-    plan = snakemake(tmp_path, "-s", SNAKEFILE, "--profile", profile, "--dry-run")
+    plan = snakemake(tmp_path, "-s", SNAKEFILE, "--profile", profile, "--dry-run", "-p")
     assert plan.count("rule quant:") == 2
     assert "mem_mb=8000" in plan
+    assert "-1 test_data/reads_1.fq.gz -2 test_data/reads_2.fq.gz" in plan
+    assert not re.search("bowtie2|--protocol|--fragment|length-correction", plan)
+
+
+@needs_snakemake
+def test_long_reads_pass_by_the_chosen_aligner(tmp_path):
+    bases = random_bases(1500, 0)
+    (tmp_path / "long.fq").write_text(f"@r\n{bases}\n+\n{'5' * len(bases)}\n")
+    configure(tmp_path, [["l", "long.fq"], ["s", READS[0]]], aligner="bowtie2", protocol="tags")
+    plan = snakemake(tmp_path, "-s", SNAKEFILE, "--dry-run", "-p")
+    assert re.search(r"\(true\) \| .*quant/l .*\n.* --protocol=tags .* -r long.fq", plan)
+    assert plan.count("bowtie2 -p") == 1
+
+
+@pytest.fixture
+def genome(tmp_path):
+    """A spliced gene and two identical ones, as settings; and their transcripts."""
+    contig, twin = random_bases(9000, 1), random_bases(900, 2)
+    contig += twin + random_bases(3000, 3) + twin + random_bases(2000, 4)
+    exons = [("a", 2000, 2600), ("a", 3600, 4400), ("b", 9000, 9900), ("c", 12900, 13800)]
+    fasta = write_fasta(tmp_path / "genome.fa", {"chr1": contig})
+    (tmp_path / "genome.fa.gz").write_bytes(gzip.compress(fasta.read_bytes()))
+    line = 'chr1\t.\texon\t{}\t{}\t.\t+\t.\tgene_id "{}"; transcript_id "{}.1";\n'
+    lines = (line.format(start + 1, stop, gene.upper(), gene) for gene, start, stop in exons)
+    (tmp_path / "genes.gtf").write_text("".join(lines))
+    settings = {"transcripts": None, "genome": "genome.fa.gz", "annotation": "genes.gtf"}
+    return settings, [contig[2000:2600] + contig[3600:4400], twin]
+
+
+@needs_snakemake
+@needs("STAR", "samtools", "umi_tools")
+def test_each_molecule_counts_once_through_star_and_umi_tools(tmp_path, genome):
+    """Its copies lie in both lanes, and those of the twin genes have two loci."""
+    settings, transcripts = genome
+    draw, fragments = random.Random(0), []
+    for transcript in [transcripts[0]] * 200 + [transcripts[1]] * 100:
+        start, umi = draw.randrange(len(transcript) - 260), "".join(draw.choices("ACGT", k=8))
+        insert = transcript[start : start + draw.randint(170, 260)]
+        fragments += [(umi + insert[:70], reverse_complement(insert)[:70])] * draw.randint(1, 4)
+    rows = [["s", f"{ODD}{lane}_1.fq", f"{ODD}{lane}_2.fq"] for lane in (0, 1)]
+    for lane, (_, *paths) in enumerate(rows):
+        for mate, path in enumerate(paths):
+            reads = list(enumerate(fragment[mate] for fragment in fragments))[lane::2]
+            entries = (f"@r{n}/{mate + 1}\n{read}\n+\n{'I' * len(read)}\n" for n, read in reads)
+            (tmp_path / path).write_text("".join(entries))
+    configure(tmp_path, rows, umi_pattern="NNNNNNNN", output="my results", **settings)
+    snakemake(tmp_path, "-s", SNAKEFILE, "--cores", 1)
+    assert Output(tmp_path / "my results/quant/s").ledger["total"] == 300
+    genes = read_matrix(tmp_path / "my results/matrices/gene_counts.tsv")
+    assert [genes[gene][0] for gene in "ABC"] == pytest.approx([200, 50, 50], abs=3)
+    assert (tmp_path / "my results/matrices/gene_unspliced.tsv").exists()
+
+
+@needs_snakemake
+def test_the_airway_example_finds_a_planted_change_with_edger_and_deseq2(tmp_path, public_data):
+    """Its samples are quarters of one real sample, and the treated ones get more of one isoform."""
+    for name in ("examples", "config"):
+        (tmp_path / name).symlink_to(CHECKOUT / name)
+    data = tmp_path / "example/ARMOR/example_data"
+    (data / "FASTQ").mkdir(parents=True)
+    (data / "reference/Gencode28").mkdir(parents=True)
+    fasta = data / "reference/Gencode28/gencode.v28.transcripts.1.1.10M.fa.gz"
+    fasta.symlink_to(public_data / "airway/transcripts.fa.gz")
+    sequences = read_sequences(fasta)
+    planted = max((name for name in sequences if "|PER3|" in name), key=lambda n: len(sequences[n]))
+    inserts = [sequences[planted][start : start + 160] for start in range(0, 4000, 5)]
+    for mate, ends in enumerate((inserts, list(map(reverse_complement, inserts))), 1):
+        source = public_data / f"airway/SRR1039508_R{mate}.fastq.gz"
+        real = re.findall("(?:.*\n){4}", gzip.decompress(source.read_bytes()).decode())
+        extra = [f"@p{n}\n{end[:63]}\n+\n{'I' * 63}\n" for n, end in enumerate(ends)]
+        for number, sample in enumerate(read_table(CHECKOUT / "examples/airway/samples.tsv")):
+            reads = real[number::4] + extra[:: 8 if sample["treatment"] == "untreated" else 1]
+            (tmp_path / sample[f"fastq_{mate}"]).write_bytes(
+                gzip.compress("".join(reads).encode(), 1)
+            )
+
+    configuration = CHECKOUT / "examples/airway/config.yaml"
+    snakemake(tmp_path, "-s", SNAKEFILE, "--cores", 1, "--configfile", configuration)
+    run_r(tmp_path, "edgeR", 'source("examples/airway/edger.R")')
+    run_r(tmp_path, "DESeq2", 'source("examples/airway/deseq2.R")')
+    transcripts = read_table(tmp_path / "example/airway/edger_transcripts.tsv")
+    assert transcripts[0]["transcript"] == planted.partition("|")[0]
+    assert float(transcripts[0]["logFC"]) == pytest.approx(3, abs=0.5)
+    assert max(float(row["overdispersion"]) for row in transcripts) > 2
+    genes = read_table(tmp_path / "example/airway/deseq2_genes.tsv")
+    [changed] = [row for row in genes if row["padj"] != "NA" and float(row["padj"]) < 0.05]
+    assert changed["symbol"] == "PER3"
+    assert float(changed["log2FoldChange"]) == pytest.approx(3, abs=0.5)

@@ -1,13 +1,35 @@
-"""The configuration, the samples, and the pieces of commands that several rules share."""
+"""The configuration, the samples, and the route that each sample takes."""
 
 import os
 import shlex
+from contextlib import contextmanager
 
 from snakemake.exceptions import WorkflowError
 from snakemake.utils import validate
 
 from bitseq_vb import InputError
+from bitseq_vb.study import first_reads
+from bitseq_vb.study.conditions import read_conditions
 from bitseq_vb.study.sheet import read_sheet, snakemake_path
+
+
+@contextmanager
+def plain_errors():
+    try:
+        yield
+    except InputError as error:
+        raise WorkflowError(str(error)) from None
+
+
+def require(condition, otherwise):
+    if not condition:
+        raise WorkflowError(f"In the configuration, {otherwise}.")
+
+
+def configured_path(key):
+    """A list of the one path, or of none, as a rule's input may be."""
+    return [snakemake_path(key, config[key])] if config[key] else []
+
 
 try:
     validate(config, "../schemas/config.schema.yaml")
@@ -16,22 +38,38 @@ except WorkflowError as error:
     fault = error.__context__
     where = "".join(f"{key}: " for key in fault.path)
     raise WorkflowError(f"In the configuration, {where}{fault.message}.") from None
-try:
-    TRANSCRIPTS = snakemake_path("transcripts", config["transcripts"])
-    GENE_MAP = [snakemake_path("gene_map", config["gene_map"])] if config["gene_map"] else []
-    SAMPLES = read_sheet(os.path.expanduser(config["samples"]))
-except InputError as error:
-    raise WorkflowError(str(error)) from None
+with plain_errors():
+    TRANSCRIPTS, GENOME, ANNOTATION, GENE_MAP, OWN_STAR_INDEX = map(
+        configured_path, ("transcripts", "genome", "annotation", "gene_map", "star_index")
+    )
+    SHEET = os.path.expanduser(config["samples"])
+    SAMPLES = read_sheet(SHEET)
+    CONDITIONS = read_conditions(SHEET, config["colour_by"])
+
+EXTRACT_UMIS = bool(config["umi_pattern"] or config["umi_pattern_2"])
+DEDUPLICATE = config["deduplicate"] or EXTRACT_UMIS
+# A setting that only one aligner has is a choice of that aligner.
+if config["aligner"]:
+    ALIGNER = config["aligner"].lower()
+elif config["bowtie2_options"]:
+    ALIGNER = "bowtie2"
+else:
+    ALIGNER = "star" if DEDUPLICATE or config["star_options"] or OWN_STAR_INDEX else "none"
+
+require(bool(GENOME) == bool(ANNOTATION), "give genome and annotation together (or gene_map)")
+require(TRANSCRIPTS or GENOME, "give transcripts, or genome and annotation")
+require(not (TRANSCRIPTS and GENOME), "give a genome or transcripts, and set the other to null")
+require(GENOME or not DEDUPLICATE, "UMIs are deduplicated on a genome: give genome and annotation")
+require(GENOME or ALIGNER != "star", "STAR needs genome and annotation in place of transcripts")
+require(ALIGNER == "star" or not DEDUPLICATE, "UMIs need STAR: remove aligner and bowtie2_options")
 
 OUTPUT = config["output"].rstrip("/")
-# Snakemake empties a directory() before each run, and users keep files beside their results. So
-# the rules declare the file that is written last, and the one directory has a name that is ours.
-INDEX = f"{OUTPUT}/bitseq-vb-index"
 RESULTS = [f"{OUTPUT}/quant/{sample}/quant.sf" for sample in SAMPLES]
-
-BOWTIE2 = shlex.split(f"-k 100 -X 1000 --no-mixed --no-discordant {config['bowtie2_options']}")
-PRIOR = [] if config["prior"] is None else [f"--prior={config['prior']}"]
-INFERENCE = [*PRIOR, f"--samples={config['gibbs_samples']}"]
+# Snakemake empties a directory() before each run, and users keep files beside their results. So
+# the rules declare the file that is written last, and the directories have names that are ours.
+BOWTIE2_INDEX = f"{OUTPUT}/bitseq-vb-index"
+STAR_INDEX = OWN_STAR_INDEX[0] if OWN_STAR_INDEX else f"{OUTPUT}/bitseq-vb-star-index"
+TRANSCRIPTS_OF_GENOME = f"{OUTPUT}/reference/transcripts.fa"
 
 
 def growing(megabytes):
@@ -43,51 +81,35 @@ def output_folder(wildcards, output):
     return os.path.dirname(output[0])
 
 
-def sample_files(wildcards):
-    return SAMPLES[wildcards.sample].files
+def is_long(sample):
+    with plain_errors():
+        singles = [lane[0] for lane in SAMPLES[sample].lanes if len(lane) == 1]
+        return config["protocol"] == "long" or any(map(first_reads.has_long_reads, singles))
 
 
-def index_if_needed(wildcards):
-    return [INDEX] if SAMPLES[wildcards.sample].lanes else []
+def aligner_of(sample):
+    """`quant` maps long reads itself, with minimap2. The other aligners would lose most of them."""
+    if ALIGNER == "none" or not SAMPLES[sample].lanes:
+        return "none"
+    if not is_long(sample):
+        return ALIGNER
+    if DEDUPLICATE:
+        raise WorkflowError(f"{sample} has long reads, which umi_tools cannot deduplicate.")
+    return "none"
 
 
-def reading_options(wildcards):
-    return [
-        *(f"{option}={value}" for option, value in SAMPLES[wildcards.sample].reading.items()),
-        "--bias" if config["bias"] else "--no-bias",
-        "--length-correction" if config["length_correction"] else "--no-length-correction",
-    ]
+def require_short_reads(sample):
+    """Reads that another rule writes are first seen when their aligner is about to run."""
+    if is_long(sample):
+        cause = f"{sample} has long reads, which {ALIGNER} would lose"
+        raise WorkflowError(f"{cause}. Set protocol: long.")
 
 
-def name_options(wildcards):
-    return [f"--name={sample.name}" for sample in SAMPLES.values()]
+def aligned_lanes(sample):
+    """The sample's alignments: those of the sheet, or else STAR's."""
+    lanes = range(1, len(SAMPLES[sample].lanes) + 1)
+    return SAMPLES[sample].alignments or [f"{OUTPUT}/aligned/{sample}/lane{n}.bam" for n in lanes]
 
 
-def gene_map_option(wildcards, input):
-    return [f"--gene-map={path}" for path in input.gene_map]
-
-
-def alignments(wildcards, input):
-    """The sample's own files, or else standard input."""
-    return ["-"] if input.bowtie2 else list(input.files)
-
-
-def aligner(wildcards, input):
-    """The commands that write a sample's lanes as one stream of SAM, given $threads."""
-    if not input.bowtie2:
-        return "true"
-    mates = len(SAMPLES[wildcards.sample].lanes[0])
-    lanes = [input.files[start : start + mates] for start in range(0, len(input.files), mates)]
-    first, *others = (bowtie2(f"{input.bowtie2[0]}/transcripts", lane) for lane in lanes)
-    # Lanes may reuse read names, so each gets a prefix.
-    later = (f"{command} --no-hd | sed 's/^/{n}:/'" for n, command in enumerate(others, 2))
-    # A last line that is not SAM keeps quant from taking half of a sample for all of it.
-    return " && ".join([first, *later]) + " || (echo bowtie2 failed; false)"
-
-
-def bowtie2(index, lane):
-    # bowtie2 splits file names at commas and hands them to a shell, so it gets descriptors.
-    reads = "-1 /dev/fd/3 -2 /dev/fd/4" if len(lane) == 2 else "-U /dev/fd/3"
-    opened = " ".join(f"{n}< {shlex.quote(path)}" for n, path in enumerate(lane, 3))
-    options = shlex.join([*BOWTIE2, "-x", index])
-    return f"bowtie2 -p $threads {options} {reads} {opened}"
+def reads_of_lane(wildcards):
+    return list(SAMPLES[wildcards.sample].lanes[int(wildcards.lane) - 1])
