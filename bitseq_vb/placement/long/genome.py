@@ -109,7 +109,8 @@ def project_long_reads(
                 fault = take_locus(locus, data, at, places.contigs)
                 if fault:
                     return number, fault, decode(data, at).transcript
-                segments = find_segments(cigar_of(data, decode(data, at)), locus, room.segments)
+                cigar = cigar_of(data, decode(data, at))
+                segments = room.segments[: find_segments(cigar, locus, room.segments)]
                 locus.is_annotated = find_candidates(places.index, segments, room.found) > 0
 
         read, count, signs = read_of(data, decode(data, fullest)), widen(0), 0
@@ -142,7 +143,7 @@ def _align(
     """Add a locus's alignments to the first `count`. Returns their number or ABSENT, and signs."""
     record, exons = decode(source.data, locus.record), places.index.exons
     cigar, read = cigar_of(source.data, record), bases_for(record, locus.read_length, fullest)
-    segments = find_segments(cigar, locus, room.segments)
+    segments = room.segments[: find_segments(cigar, locus, room.segments)]
     found = room.found[: find_candidates(places.index, segments, room.found)]
     aligned, before, first = Aligned(cigar, locus.start, read.hard_clipped), count, 0
     signs = _ON_EXONS * (len(found) > 0) | _SPLICED * (len(segments) > 1)

@@ -66,8 +66,8 @@ def take_locus(locus: Item, data: Bytes, at: int, contigs: Records) -> int:
 
 
 @subroutine
-def find_segments(cigar: Cigar, locus: Item, segments: Records) -> Records:
-    """Fill `segments`, and return those that can be trusted."""
+def find_segments(cigar: Cigar, locus: Item, segments: Records) -> int:
+    """Fill `segments` with those that can be trusted, and count them."""
     at, in_read, count = locus.start + 0, 0, 0
     segments[0].start = at
     segments[0].first = locus.read_length - locus.last if locus.reverse else locus.first
@@ -76,14 +76,12 @@ def find_segments(cigar: Cigar, locus: Item, segments: Records) -> Records:
         operation, size = operation_of(cigar, index)
         if operation == SKIP and count + 1 < len(segments):
             segments[count].stop, segments[count].last = min(at, locus.stop), in_read
-            count += 1
+            count += count > 0 or in_read - segments[0].first >= _SHORTEST_END
             segments[count].start, segments[count].first = at + size, in_read
         in_read += size * (operation not in (DELETION, SKIP, PAD))
         at += size * (operation not in (INSERTION, SOFT_CLIP, HARD_CLIP, PAD))
     segments[count].stop, segments[count].last = locus.stop, last
-    first = 1 if count and segments[0].last - segments[0].first < _SHORTEST_END else 0
-    count -= count > first and last - segments[count].first < _SHORTEST_END
-    return segments[first : count + 1]
+    return count + (count == 0 or last - segments[count].first >= _SHORTEST_END)
 
 
 @subroutine
