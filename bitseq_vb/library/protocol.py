@@ -27,6 +27,10 @@ class Protocol(typing.Protocol):
             return np.zeros(len(placements))
         return np.log(np.where(placements["kind"] >> 1 == SINGLE, 1, lengths[placements["length"]]))
 
+    def openness(self, transcripts: int) -> Floats:
+        """How readily reads run past each transcript's 5' end and its 3' end, from 0 to 1."""
+        return np.ones((2, transcripts), np.float32)
+
     def normalisers(self, used: Bools, workers: Workers) -> Floats:
         """One for each target. Those of targets that are not `used` may be rough."""
 

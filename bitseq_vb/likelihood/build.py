@@ -106,9 +106,10 @@ def tabulate(
     others = background.normalisers if background else np.zeros(0)
     used = np.zeros(count + len(others), np.bool_)
 
+    renumber = background.renumbering(library.strand, library.protocol) if background else None
+
     def add(placed: Placed) -> None:
-        if background:
-            placed = background.with_columns(placed, library.strand)
+        placed = renumber(placed) if renumber else placed
         placed = library.prepare(library.strand.apply(placed, excess.own()))
         transcripts = placed.placements["transcript"].copy()
         used[transcripts] = True

@@ -22,8 +22,8 @@ GIVE_AS_GENOME = (
     "For a genome's alignments, run "
     "`bitseq-vb quant ALIGNMENTS --annotation genes.gtf --genome genome.fa -o FOLDER`, without -t"
 )
-_SMALL_GENOME, _MOST_CHROMOSOMES = 29_000, 50
-"""No set of transcripts is so few, and all so long. A phage's or a coronavirus's genome is."""
+_VIRAL_LENGTHS, _MOST_SEGMENTS = (29_000, 750_000), 12
+"""From a coronavirus to the largest phage. No set of transcripts is so few and all so long."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def match_transcriptome(
     names: list[str], lengths: Ints, fasta: Fasta, source: str
 ) -> Transcriptome:
     """Find the sequence of each header entry of `source`. One without is refused only if used."""
-    _refuse_genome(names, lengths, source)
+    _refuse_genome(names, lengths, fasta, source)
     matches = match_names(names, fasta.names)
     found = matches != UNMATCHED
     if not found.any():
@@ -86,14 +86,17 @@ def match_transcriptome(
     return Transcriptome(fasta, names, titles, sequences, first[group])
 
 
-def _refuse_genome(names: list[str], lengths: Ints, source: str) -> None:
+def _refuse_genome(names: list[str], lengths: Ints, fasta: Fasta, source: str) -> None:
     longest = int(lengths.argmax())
     cause = f"this looks aligned to a genome: {names[longest]} has {lengths[longest]:,} bases"
     if lengths[longest] > LONGEST_TRANSCRIPT:
-        cause += f", and the limit is {LONGEST_TRANSCRIPT:,}"
-    elif len(names) > _MOST_CHROMOSOMES or lengths.min() < _SMALL_GENOME:
-        return
-    raise InputError(source, cause, GIVE_AS_GENOME)
+        raise InputError(
+            source, f"{cause}, and the limit is {LONGEST_TRANSCRIPT:,}", GIVE_AS_GENOME
+        )
+    is_viral = _VIRAL_LENGTHS[0] <= lengths.min() and lengths.max() <= _VIRAL_LENGTHS[1]
+    says_so = len(fasta.titles) == 1 and "complete genome" in fasta.titles[0]
+    if len(names) <= _MOST_SEGMENTS and (is_viral or says_so):
+        raise InputError(source, cause, GIVE_AS_GENOME)
 
 
 @kernel

@@ -6,6 +6,7 @@ The column then competes with the transcripts for the fragments in the tile's ex
 fragments themselves go to one column for each gene, where piles can move nothing.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,22 +19,26 @@ from bitseq_vb.library.background.levels import add_counts, estimate_levels, new
 from bitseq_vb.library.background.placements import (
     NO_COLUMN,
     Columns,
+    Costs,
     Found,
     Targets,
     give_columns,
     keep_mature,
     survey,
 )
+from bitseq_vb.library.protocol import Protocol
 from bitseq_vb.library.strand.model import Strand
-from bitseq_vb.placement.placements import KINDS, SINGLE, Placed, Spool
+from bitseq_vb.placement.placements import COST_UNIT, KINDS, SINGLE, Placed, Spool
 from bitseq_vb.placement.sample import TALLY, Sample
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.genome.reference import Genome
 from bitseq_vb.targets.genome.tiles import NO_GENE, TILE_BASES, cut_tiles
 
-_LEAST_CLAIM = 0.25
-"""A tile that expects fewer fragments than this in its exons gets no column."""
+_LEAST_CLAIM, _FAINT_CLAIM = 0.01, 0.25
+"""A tile that expects fewer fragments than the first in its exons gets no column."""
+_LEAST_OPENNESS = 1e-4
 _LEAST_PRIOR = 3
+_OVERHANG_SHARE = 0.3
 _JUNCTION_PLACES = 10
 """An exon too short for a whole fragment still has a few places that its tile contests."""
 
@@ -71,10 +76,14 @@ class Background:
                 return replace(sample, spool=spool, tally=kept, genome=None)
         raise InputError(sample.name, "no fragment lies on an annotated transcript", RIGHT_GENOME)
 
-    def with_columns(self, placed: Placed, strand: Strand) -> Placed:
-        """With the table's columns as the placements' targets. Overwrites `placed`."""
-        kinds, costs = strand.layout.kinds, strand.costs_by_lane
-        return _front(placed, give_columns(placed, self.targets, self.columns, kinds, costs))
+    def renumbering(self, strand: Strand, protocol: Protocol) -> Callable[[Placed], Placed]:
+        """A function that overwrites placements, to have the table's columns as their targets."""
+        openness = np.maximum(protocol.openness(self.targets.transcripts), _LEAST_OPENNESS)
+        of_overhangs = np.rint(-COST_UNIT * np.log(openness)).astype(np.int32)
+        costs = Costs(strand.layout.kinds, strand.costs_by_lane, of_overhangs)
+        return lambda placed: _front(
+            placed, give_columns(placed, self.targets, self.columns, costs)
+        )
 
 
 def learn_background(sample: Sample, genome: Genome, workers: Workers) -> Background:
@@ -103,7 +112,9 @@ def learn_background(sample: Sample, genome: Genome, workers: Workers) -> Backgr
     levels = estimate_levels(counts, tiles, (2 * by_strand.min() / by_strand.sum()) ** 2)
     del counts
 
-    places = np.maximum(tiles.exon_sizes - fragment_length, 0) + _JUNCTION_PLACES
+    # A fragment may also run some way past the end of a gene.
+    sizes = tiles.exon_sizes + tiles.gene_ends * _OVERHANG_SHARE * fragment_length
+    places = np.maximum(sizes - fragment_length, 0) + _JUNCTION_PLACES
     in_exons = np.bincount(tiles.exon_tiles, places, len(tiles))[:, None]
     expected = levels.tiles * np.where(in_exons, in_exons, fragment_length)
     tile, side = np.nonzero((contested > 0) & (expected >= _LEAST_CLAIM))
@@ -114,6 +125,7 @@ def learn_background(sample: Sample, genome: Genome, workers: Workers) -> Backgr
     genes = np.append(NO_GENE, np.unique(genome.genes.owners))
     columns = Columns(
         np.full(contested.shape, NO_COLUMN, np.int32),
+        expected < _FAINT_CLAIM,
         (transcripts + np.searchsorted(genes, tiles.genes)).astype(np.int32),
         transcripts,
         int(by_strand.argmax()),

@@ -50,6 +50,8 @@ class Columns(NamedTuple):
 
     contested: Ints
     """Or NO_COLUMN, where the background is too thin to claim anything."""
+    is_faint: Bools
+    """Where it is too thin to explain antisense RNA, which is then left to the strand's model."""
     outside: Ints
     """By the RNA's strand: the column of the gene there, or that of intergenic fragments."""
     intergenic: int
@@ -57,6 +59,17 @@ class Columns(NamedTuple):
     """The side on which read 1 of a forward gene usually lies."""
     other_strand: float
     """How readily a fragment is taken to be from a gene on the less likely strand."""
+
+
+class Costs(NamedTuple):
+    """What the library model says of placements."""
+
+    kinds: int
+    """Those that it allows."""
+    of_strands: Ints
+    """By lane and strand. A side's level already holds this, so it is taken off the background."""
+    of_overhangs: Ints
+    """Of running past each transcript's 5' end, and past its 3' end."""
 
 
 class _Split(NamedTuple):
@@ -120,12 +133,10 @@ def keep_mature(
 
 @kernel
 def give_columns(
-    placed: Placed, targets: Targets, columns: Columns, kinds: int, strand_costs: Ints
+    placed: Placed, targets: Targets, columns: Columns, costs: Costs
 ) -> tuple[int, int]:
-    """Rewrite the placements of the allowed `kinds` with columns as targets. Returns the sizes.
-
-    A side's level already holds the effect of strand, so each lane's cost of that is taken off.
-    """
+    """Rewrite the placements with the table's columns as their targets. Returns the sizes."""
+    kinds = costs.kinds
     fragments = placements = stop = 0
     for fragment in placed.fragments:
         own, stop = placed.placements[stop : stop + fragment.placements], stop + fragment.placements
@@ -136,18 +147,23 @@ def give_columns(
             into[0], count = _draw(fragment, own, split, kinds), 1
             into[0].transcript = _outside_column(fragment, into[0], targets, columns)
         else:
-            count = split.first_on_genome
+            count, longest = split.first_on_genome, 0
             _move_transcripts(own, into[:count], targets)
+            of_strands = costs.of_strands[fragment.lane]
+            is_antisense = of_strands[into[0].kind & 1] > of_strands[1 - (into[0].kind & 1)]
             for placement in own[split.first_on_genome :]:
                 if _contests(placement, split):
-                    column = columns.contested[_locate(placement, targets)[0], placement.kind & 1]
-                    if column != NO_COLUMN:
+                    tile, side = _locate(placement, targets)[0], placement.kind & 1
+                    column, longest = columns.contested[tile, side], max(longest, placement.length)
+                    if column != NO_COLUMN and not (is_antisense and columns.is_faint[tile, side]):
                         placement.transcript, into[count] = column, placement
                         count += 1
+            if fragment.overhang:
+                _charge_overhang(fragment, into[: split.first_on_genome], longest, targets, costs)
             _sort(into[split.first_on_genome : count])
         for placement in into[:count]:
             if placement.transcript >= targets.transcripts:
-                placement.cost -= strand_costs[fragment.lane, placement.kind & 1]
+                placement.cost -= costs.of_strands[fragment.lane, placement.kind & 1]
         fragment.placements = count
         placed.fragments[fragments] = fragment
         fragments, placements = fragments + 1, placements + count
@@ -210,6 +226,18 @@ def _outside_column(fragment: Item, placement: Item, targets: Targets, columns: 
     if column == columns.intergenic and _chance(fragment, 3) < columns.other_strand:
         column = columns.outside[tile, 1 - strand]
     return column
+
+
+@subroutine
+def _charge_overhang(
+    fragment: Item, own: Records, on_genome: int, targets: Targets, costs: Costs
+) -> None:
+    """A fragment that goes on along the genome is a transcript's only if that end is open."""
+    for placement in own:
+        end = int(fragment.overhang > 0)
+        room = targets.lengths[placement.transcript] - placement.start - placement.length
+        if placement.length < on_genome and (room if end else placement.start) == 0:
+            placement.cost += costs.of_overhangs[end, placement.transcript]
 
 
 @inlined

@@ -59,6 +59,9 @@ class Fragments(Protocol):
         _weigh(placements, self._logs, self.sequences, self.bias, cells, result)
         return result
 
+    def openness(self, transcripts: int) -> Floats:
+        return self.open_ends.openness
+
     def normalisers(self, used: Bools, workers: Workers) -> Floats:
         has_bases = (self.sequences.starts != NO_SEQUENCE) & (self.sequences.lengths > 0)
         return self.summed(np.where(used, LENGTH_QUANTILES, 2 * has_bases), workers)

@@ -13,6 +13,7 @@ from bitseq_vb.inference.special import log_gamma_and_digamma
 from bitseq_vb.likelihood.table import LikelihoodTable
 from bitseq_vb.models.abundance.bound import AbundanceModel
 from bitseq_vb.models.abundance.components import Components, split_components
+from bitseq_vb.models.abundance.switching_off import better_off
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import Inference, Optimiser
 
@@ -24,6 +25,9 @@ WARM_UP_FRAGMENTS = 1000
 """Components with no more fragments than this are no better for a warm-up, and go without."""
 WARM_UP_TOLERANCE = 1e-3
 NOISE_PRIOR = 1.0
+_SWITCHING_ROUNDS = 2
+_OFF_BY = 10.0
+"""Nats below where an empty column rests, so that its first step gives it nothing."""
 
 
 @dataclass(frozen=True)
@@ -94,10 +98,15 @@ class _Fitting:
         if sparse:
             self._warm_up(optimiser)
         warm_up_method = optimiser.method if self._passes.any() else None
+        chances = _SWITCHING_ROUNDS if sparse and len(self._table.background) else 0
         while True:
             ascent, counts, bound, noise_gain = self._round(prior, optimiser)
-            if noise_gain <= optimiser.tolerance or not ascent.converged.all():
+            if not ascent.converged.all():
                 break
+            if noise_gain <= optimiser.tolerance:
+                if not (chances and self._switch_off(prior)):
+                    break
+                chances -= 1
         entries = np.diff(self._components.rows.edges[self._components.row_edges])
         counts, background = np.split(
             self._components.share_out(counts), [self._table.transcript_count]
@@ -134,6 +143,12 @@ class _Fitting:
         ascent = maximise(model, self._position[columns], rough)
         self._position[columns] = ascent.position
         self._iterations[deep], self._passes[deep] = ascent.iterations, ascent.passes
+
+    def _switch_off(self, prior: float) -> bool:
+        """Leave to the background what it explains as well. Returns whether anything changed."""
+        chosen = better_off(self._components, self._table.transcript_count, self._position, prior)
+        self._position = np.where(chosen, _digamma(prior) - _OFF_BY, self._position)
+        return bool(chosen.any())
 
     def _model(self, prior: float) -> AbundanceModel:
         return AbundanceModel(

@@ -15,6 +15,7 @@ from bitseq_vb.formats.bam.records import (
     REVERSE,
     SKIP,
     SOFT_CLIP,
+    SUPPLEMENTARY,
     Cigar,
     cigar_of,
     decode,
@@ -63,7 +64,8 @@ def find_anchors(
     count = 0
     for at in group:
         record = decode(data, at)
-        if not is_aligned(record):
+        # A supplementary record is another part of the read, not another place for it.
+        if not is_aligned(record) or record.flag & SUPPLEMENTARY:
             continue
         entry, position, reverse = record.transcript, record.position, record.flag & REVERSE != 0
         own, edits = cigar_of(data, record), ABSENT

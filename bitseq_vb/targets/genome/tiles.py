@@ -40,7 +40,8 @@ class Tiles:
     """For each tile and strand, the first transcript of the spliced gene there, or NO_GENE."""
     exon_sizes: Ints
     exon_tiles: Ints
-    """With `exon_sizes`, describes the union of all exons."""
+    gene_ends: Ints
+    """With the two before, describes the union of all exons: how many of its ends end a gene."""
     ends: Ints
     """A row for each transcript end that has bins beyond it: the nearest, and the first past the
     last of them, on the way to the next exon."""
@@ -81,6 +82,7 @@ def cut_tiles(genome: Genome, reach: int | None) -> Tiles:
         _genes_of(tile_starts, genome),
         stops - starts,
         holding(tile_starts, (starts + stops) // 2),
+        np.isin(starts, genes.starts).astype(np.int64) + np.isin(stops, genes.stops),
         _ends(genome, starts, stops, edges, binned_at),
     )
 
