@@ -132,8 +132,9 @@ class _Reads:
         if not weights.any():
             return 0.0
         last, before, far = np.bincount(np.minimum((nearest >> 32) // _TAG_ZONE, 2), weights, 3)
-        room = np.average(nearest & 0xFFFFFFFF, weights=weights) - 2 * _TAG_ZONE
-        level = far * _TAG_ZONE / room  # Intact RNA, or unannotated sites.
+        # Intact RNA and unannotated sites give an even level, which shows beyond the two zones.
+        zone = np.average(_TAG_ZONE / (nearest & 0xFFFFFFFF), weights=weights)
+        level = far * zone / (1 - 2 * zone)
         is_steep = before - level + _DOUBT < np.exp(-_TAG_ZONE / _STEEPEST_DECAY) * (last - level)
         return float(is_steep * (last - level) / weights.sum())
 
