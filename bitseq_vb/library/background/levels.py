@@ -1,8 +1,8 @@
 """Each tile's level of background, from the fragments outside its exons.
 
 Unspliced RNA and DNA cover a tile fairly evenly. A pile does not, nor does coverage that continues
-a transcript's end, so their bins are masked. What is left is shrunk towards the level of the whole
-gene, and that towards the sample's DNA.
+a transcript's end, so their bins are masked. What is left is shrunk towards the level of the tiles
+beside it, that towards the whole gene's, and that towards the sample's DNA.
 """
 
 import math
@@ -22,8 +22,8 @@ _NEAR_END, _LONGEST_CONTINUATION = 10, 40
 _CONTINUATION_FOLD, _CONTINUATION_NATS, _LEAST_PER_BIN = 2, 3, 0.01
 _ROUNDS = 3
 # Each level is weighed against the next wider one, as if that were seen over this many bases.
-_BASES_OF_NO_DNA, _BASES_OF_DNA, _BASES_OF_GENE = 2_000, 500, (300, 1_000)
-_FRAGMENTS_OF_GENE = 2
+_BASES_OF_NO_DNA, _BASES_OF_DNA, _BASES_OF_PRIOR = 2_000, 500, (300, 1_000)
+_FRAGMENTS_OF_PRIOR = 2
 
 
 class Levels(NamedTuple):
@@ -68,9 +68,23 @@ def estimate_levels(counts: Ints, tiles: Tiles, pooling: float) -> Levels:
 
     is_near[:] = False
     own = _summed(counts, is_near, tiles, pooling)
-    prior = _gene_levels(own, genes, dna)
-    weight = np.clip(_FRAGMENTS_OF_GENE / np.maximum(prior, 1e-12), *_BASES_OF_GENE)
-    return Levels((own.fragments + weight * prior) / (own.bases + weight), dna)
+    nearby = _shrunk(_neighbours(own, genes), _gene_levels(own, genes, dna))
+    return Levels(_shrunk(own, nearby), dna)
+
+
+def _shrunk(sums: _Sums, prior: Floats) -> Floats:
+    weight = np.clip(_FRAGMENTS_OF_PRIOR / np.maximum(prior, 1e-12), *_BASES_OF_PRIOR)
+    return (sums.fragments + weight * prior) / (sums.bases + weight)
+
+
+def _neighbours(sums: _Sums, genes: Ints) -> _Sums:
+    """The sums of the two tiles beside each, if they are in its gene."""
+    is_joined = (genes[1:] == genes[:-1]) & (genes[1:] != NO_GENE)
+    beside = np.zeros((2, *genes.shape))
+    for total, own in zip(beside, sums, strict=True):
+        total[1:] += own[:-1] * is_joined
+        total[:-1] += own[1:] * is_joined
+    return _Sums(*beside)
 
 
 def _summed(counts: Ints, left_out: Bools, tiles: Tiles, pooling: float) -> _Sums:

@@ -37,7 +37,7 @@ from bitseq_vb.targets.genome.tiles import NO_GENE, TILE_BASES, cut_tiles
 _LEAST_CLAIM, _FAINT_CLAIM = 0.01, 0.25
 """A tile that expects fewer fragments than the first in its exons gets no column."""
 _LEAST_OPENNESS = 1e-4
-_LEAST_PRIOR = 3
+_LEAST_PRIOR = _STRAY_FRAGMENTS = 3
 _OVERHANG_SHARE = 0.3
 _JUNCTION_PLACES = 10
 """An exon too short for a whole fragment still has a few places that its tile contests."""
@@ -125,7 +125,7 @@ def learn_background(sample: Sample, genome: Genome, workers: Workers) -> Backgr
     genes = np.append(NO_GENE, np.unique(genome.genes.owners))
     columns = Columns(
         np.full(contested.shape, NO_COLUMN, np.int32),
-        expected < _FAINT_CLAIM,
+        (expected < _FAINT_CLAIM) & (contested > _STRAY_FRAGMENTS),
         (transcripts + np.searchsorted(genes, tiles.genes)).astype(np.int32),
         transcripts,
         int(by_strand.argmax()),
