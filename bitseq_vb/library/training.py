@@ -11,10 +11,11 @@ from bitseq_vb.library.strand.model import Strand
 from bitseq_vb.placement.placements import COST_UNIT, LONGEST_FRAGMENT, SINGLE, Placed, Spool
 from bitseq_vb.runtime.bits import mix
 from bitseq_vb.runtime.jit import kernel
-from bitseq_vb.runtime.ragged import take_rows
-from bitseq_vb.runtime.workers import FIXED_PARTS, Workers
+from bitseq_vb.runtime.ragged import join_arrays, take_rows
+from bitseq_vb.runtime.workers import Workers
 
 _CLEAR_OF_NOISE = 10 * COST_UNIT
+_PLACEMENTS_PER_PART = 1 << 15
 
 
 class _Part(NamedTuple):
@@ -44,10 +45,10 @@ class Training:
             keys = np.empty(len(placed.fragments), np.int64)
             fragments, placements = _choose(placed, last_name, keys)
             kept = keys[:fragments], placed.fragments[:fragments], placed.placements[:placements]
-            return kept[0].copy(), kept[1].copy(), kept[2].copy()
+            return kept[0].copy(), join_arrays([kept[1]]), join_arrays([kept[2]])
 
         chosen = zip(*spool.map(choose, workers), strict=True)
-        keys, fragments, placements = map(np.concatenate, chosen)
+        keys, fragments, placements = map(join_arrays, chosen)
         order = np.argsort(keys)
         self.fragments = np.take(fragments, order)
         self.placements = take_rows(placements, edges_of(fragments["placements"]), order, workers)
@@ -59,7 +60,10 @@ class Training:
 
         weights = np.empty_like(self.posterior)
         self._parts = []
-        for first, last in balanced_ranges(self.edges, FIXED_PARTS):
+        # Each part costs a vector of sums, so it must have several placements for every target.
+        # Their number follows the data and not the threads, so that the sums keep their bits.
+        size = max(_PLACEMENTS_PER_PART, 2 * int(self.transcripts.max(initial=0)))
+        for first, last in balanced_ranges(self.edges, 8 * (len(weights) // (8 * size) + 1)):
             edges, own = self.edges[first : last + 1], slice(self.edges[first], self.edges[last])
             arrays = self.placements, self.transcripts, weights, self.posterior
             self._parts.append(_Part(edges - edges[0], *(array[own] for array in arrays)))

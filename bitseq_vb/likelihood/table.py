@@ -1,6 +1,7 @@
 """The likelihoods of one sample: all that inference needs, and what was learned on the way."""
 
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -92,9 +93,10 @@ class Transcripts:
                 object.__setattr__(self, name, [""] * len(self.names))
 
     def labelled(self, labels: list[Labels]) -> "Transcripts":
-        earlier = map(Labels, self.genes, self.symbols, self.biotypes)
-        filled = map(Labels.filled_from, labels, earlier)
-        genes, symbols, biotypes = map(list, zip(*filled, strict=True))
+        if any(self.genes):
+            earlier = map(Labels, self.genes, self.symbols, self.biotypes)
+            labels = list(map(Labels.filled_from, labels, earlier))
+        genes, symbols, biotypes = (list(map(itemgetter(field), labels)) for field in range(3))
         return replace(self, genes=genes, symbols=symbols, biotypes=biotypes)
 
     def with_short_names(self) -> "Transcripts":

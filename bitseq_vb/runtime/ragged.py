@@ -1,5 +1,6 @@
 """Picking rows out of a ragged array, without an index for every item."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,11 @@ from bitseq_vb.arrays import Ints, edges_of, even_slices
 from bitseq_vb.runtime.bits import prefetch
 from bitseq_vb.runtime.jit import kernel
 from bitseq_vb.runtime.workers import SERIAL, Workers
+
+
+def join_arrays(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """A new array of them all. NumPy would copy records field by field, ten times as slowly."""
+    return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)
 
 
 def take_rows(

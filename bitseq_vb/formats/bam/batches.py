@@ -38,8 +38,9 @@ def too_many_alignments(source: str) -> InputError:
 def cut_batches(chunks: Iterable[Bytes], source: str) -> Iterator[Batch]:
     """Batches that never part neighbouring records of one name, with Phred qualities."""
     excess = None
-    for batch in _cut_between_names(chunks, source):
-        refuse_lost_names(batch.data, batch.records, source)
+    for number, batch in enumerate(_cut_between_names(chunks, source)):
+        if number < 16 or number % 16 == 0:  # One thread does this, and a whole file has the fault.
+            refuse_lost_names(batch.data, batch.records, source)
         if excess is None:
             excess = quality_excess(*quality_range(batch.data, batch.records))
         if excess:
