@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.processes import quoted, run
 from benchmarks.references import ALIGNMENTS, GENOME_ALIGNMENTS, Reference, align
-from benchmarks.workspace import cached
+from benchmarks.workspace import BenchmarkError, cached
 
 # Each is taken from the variable BENCHMARK_<NAME> if that is set, and else from the PATH.
 PEER_PROGRAMS = ("salmon", "salmon2", "kallisto", "rigel")
@@ -28,6 +28,11 @@ FORMS = {
     "genome_cram": (
         "sorted.cram",
         "samtools view -@ {threads} -C -T {genome} -o sorted.cram {sorted_genome_bam}",
+    ),
+    "hundred_results": (
+        "results",
+        "bitseq-vb quant {bam} -t {fasta} -o one; mkdir results; "
+        "for n in $(seq 100); do cp -rl one results/sample_$n; done",
     ),
     # Level 4 is what Illumina's bcl2fastq writes.
     "gzipped_1": ("reads_1.fq.gz", "gzip -4 <{fastq_1} >reads_1.fq.gz"),
@@ -117,6 +122,8 @@ class Inputs:
 
     def path(self, field: str) -> Path:
         sample, reference = self.sample, self.sample.reference
+        if field in ("genome", "genome_bam", "gtf") and not reference.has_genome:
+            raise BenchmarkError(f"the {reference.name} set has no genome")
         if field in INDEXES:
             name = field.removesuffix("_index")
             return reference.index(name, Inputs(sample).fill(INDEXES[field])) / "index"
@@ -130,9 +137,12 @@ class Inputs:
             return sample.aligned()
         if field == "genome_bam":
             return sample.aligned().with_name(GENOME_ALIGNMENTS)
-        return {
+        files = {
             "fasta": reference.fasta,
             "genome": reference.genome,
             "gtf": reference.annotation,
             **{f"fastq_{mate}": path for mate, path in enumerate(sample.reads, 1)},
-        }[field]
+        }
+        if field not in files:
+            raise BenchmarkError(f"{sample.name} has no {field}")
+        return files[field]

@@ -38,13 +38,10 @@ def first_run(command: str) -> Case:
     return case(f"rm -rf empty; NUMBA_CACHE_DIR=empty {command}")
 
 
-def from_python(arguments: str) -> Case:
-    """The files are `a[1]`, `a[2]` and so on."""
-    call, _, files = arguments.partition(";")
-    return case(
-        "python -c 'import bitseq_vb; from sys import argv as a; "
-        f'bitseq_vb.quant({call}, output="out", threads={{threads}})\' {files}'
-    )
+def from_python(arguments: str, files: str) -> Case:
+    """In the arguments, the files are `a[1]`, `a[2]` and so on."""
+    call = f'bitseq_vb.quant({arguments}, output="out", threads={{threads}})'
+    return case(f"python -c 'import bitseq_vb; from sys import argv as a; {call}' {files}")
 
 
 BAM, GENOME, FASTQ, FASTQ_GENOME = (f"{QUANT} {inputs}" for inputs in OUR_INPUTS.values())
@@ -58,7 +55,7 @@ CASES = {
     "bam-sorted": case(BAM, bam="sorted_bam"),
     "sam": case(BAM, "salmon2-bias", "salmon2", bam="sam"),
     "cram": case(BAM, bam="cram"),
-    "bam-python": from_python("a[1], a[2]; {bam} {fasta}"),
+    "bam-python": from_python("a[1], a[2]", "{bam} {fasta}"),
     "bam-first-run": first_run(BAM),
     "genome": case(GENOME, "salmon2-genome"),
     "genome-by-name": case(GENOME, "salmon2-genome", sorted_genome_bam="genome_bam"),
@@ -66,13 +63,20 @@ CASES = {
     "genome-pipe": case(
         f"cat {{sorted_genome_bam}} | {QUANT} - --annotation {{gtf}} --genome {{genome}}"
     ),
+    "genome-python": from_python(
+        "a[1], annotation=a[2], genome=a[3]", "{sorted_genome_bam} {gtf} {genome}"
+    ),
     "genome-first-run": first_run(GENOME),
     "fastq": case(FASTQ, "salmon2-fastq", "salmon2-sketch", "kallisto"),
     "fastq-plain": case(FASTQ, "salmon2-fastq", reads="plain_reads"),
     "fastq-pipe": case(FASTQ, reads="piped_reads"),
+    "fastq-python": from_python(
+        "bitseq_vb.ReadFiles(a[1], a[2]), a[3]", "{gzipped_1} {gzipped_2} {fasta}"
+    ),
     "fastq-first-run": first_run(FASTQ),
     "fastq-genome": case(FASTQ_GENOME, "salmon2-decoys"),
     "fastq-genome-first-run": first_run(FASTQ_GENOME),
+    "merge": case("bitseq-vb merge {hundred_results}/* -o out"),
     "help": case("bitseq-vb --help"),
 }
 
