@@ -21,6 +21,7 @@ _NEAR_END, _LONGEST_CONTINUATION = 10, 40
 """In bins."""
 _CONTINUATION_FOLD, _CONTINUATION_NATS, _LEAST_PER_BIN = 2, 3, 0.01
 _ROUNDS = 3
+_TILES_PER_BLOCK, _EXPECTED_IN_A_GAP = 16, 7
 # Each level is weighed against the next wider one, as if that were seen over this many bases.
 _BASES_OF_NO_DNA, _BASES_OF_DNA, _BASES_OF_PRIOR = 2_000, 500, (300, 1_000)
 _FRAGMENTS_OF_PRIOR = 2
@@ -95,10 +96,16 @@ def _summed(counts: Ints, left_out: Bools, tiles: Tiles, pooling: float) -> _Sum
 
 
 def _dna_level(fragments: Floats, bases: Floats) -> float:
-    """The mean of the intergenic tiles, without those that hold unannotated genes."""
+    """The mean of the intergenic tiles, without unannotated genes, and gaps where nothing aligns."""
+    block = np.arange(len(bases)) // _TILES_PER_BLOCK
+    is_empty, block_bases = (
+        np.bincount(block, fragments)[block] == 0,
+        np.bincount(block, bases)[block],
+    )
     level = float(np.quantile(fragments / bases, 1 / 3)) if len(bases) else 0.0
     for _ in range(2 * _ROUNDS):
         kept = fragments <= _most.py_func(level * bases)  # type: ignore[attr-defined]
+        kept &= ~is_empty | (level * block_bases < _EXPECTED_IN_A_GAP)
         level = float(fragments[kept].sum() / (bases[kept].sum() + _BASES_OF_NO_DNA))
     return level
 

@@ -39,6 +39,8 @@ _LEAST_CLAIM, _FAINT_CLAIM = 0.01, 0.25
 _LEAST_OPENNESS = 1e-4
 _LEAST_PRIOR = _STRAY_FRAGMENTS = 3
 _OVERHANG_SHARE = 0.3
+_SPARSE_DISCOUNT = 0.4
+"""Under the default prior, a column of n fragments competes as if it had this many fewer."""
 _JUNCTION_PLACES = 10
 """An exon too short for a whole fragment still has a few places that its tile contests."""
 
@@ -140,7 +142,7 @@ def learn_background(sample: Sample, genome: Genome, workers: Workers) -> Backgr
         ((expected + np.sqrt(expected)) / np.maximum(contested, 1)).astype(np.float32),
         np.append(genes, owners),
         np.append(np.zeros(len(genes)), prior).astype(np.int64),
-        np.append(np.full(len(genes), TILE_BASES), in_exons + prior / level),
+        np.append(np.full(len(genes), TILE_BASES), in_exons + (prior - _SPARSE_DISCOUNT) / level),
         {"dna_per_megabase": round(2e6 * levels.dna, 3), "contested_tiles": len(tile)},
     )
 
