@@ -96,7 +96,7 @@ def _summed(counts: Ints, left_out: Bools, tiles: Tiles, pooling: float) -> _Sum
 
 
 def _dna_level(fragments: Floats, bases: Floats) -> float:
-    """The mean of the intergenic tiles, without unannotated genes, and gaps where nothing aligns."""
+    """The mean of the intergenic tiles, without unannotated genes or the assembly's gaps."""
     block = np.arange(len(bases)) // _TILES_PER_BLOCK
     is_empty, block_bases = (
         np.bincount(block, fragments)[block] == 0,
