@@ -74,7 +74,7 @@ class Strand:
         least = np.maximum(
             _BACKWARDS_SHARE * self.by_transcript.sum(axis=(0, 1)), _BACKWARDS_FRAGMENTS
         )
-        backwards = np.flatnonzero(left_out >= least)
+        backwards = np.flatnonzero((left_out >= least) & (excess >= 1))  # Background may take them.
         if len(backwards):
             named = backwards[np.argsort(-excess[backwards], kind="stable")][:_MOST_NAMED]
             warnings.append(
