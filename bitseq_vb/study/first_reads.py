@@ -27,7 +27,8 @@ def has_mate_suffixes(fastq: str) -> bool:
 
 def dedup_options(bam: str, finds_umis: bool) -> list[str]:
     """The options that tell `umi_tools dedup` whether reads are paired, and where UMIs are."""
-    with pysam.AlignmentFile(bam, check_sq=False) as file:
+    # Python opens it, as htslib would print an error for a file that is yet to be written.
+    with Path(bam).open("rb") as raw, pysam.AlignmentFile(raw, check_sq=False) as file:
         if file.is_cram:
             raise InputError(
                 bam, "umi_tools cannot read CRAM", "Convert it with `samtools view -b`"

@@ -45,11 +45,13 @@ def _isolated(distances: Floats, conditions: np.ndarray) -> Iterator[Finding]:
     peers = (conditions[:, None] == conditions).sum(axis=1) - 1
     # In a large study a few samples may fail alike, so more than the nearest is asked.
     ranks = np.clip(peers, 1, 1 + size // _SAMPLES_PER_NEIGHBOUR)
-    gaps = np.log(np.maximum(np.sort(distances)[np.arange(size), ranks], _SMALLEST_DISTANCE))
+    rising = np.sort(distances)
+    gaps = np.log(np.maximum(rising[np.arange(size), ranks], _SMALLEST_DISTANCE))
     # A few samples tell the usual gap only roughly.
     least = np.log(1.5 + 2 / size)
     ratios = np.exp([_excess(gaps, sample, least) for sample in range(size)])
-    far = ratios > 1
+    # Two that are much nearer to each other than to any third are only a loose pair.
+    far = (ratios > 1) & ((ranks > 1) | (2 * rising[:, 1] > rising[:, 2]))
     for condition in set(conditions[peers == 1]):
         # When one of two replicates fails, the sound one is left without a neighbour too.
         if far[pair := np.flatnonzero(conditions == condition)].all():

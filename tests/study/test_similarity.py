@@ -84,6 +84,7 @@ def test_a_paired_design_has_no_outlier():
 
 def test_a_condition_that_varies_more_has_no_outlier():
     assert outliers(study("aaabbb", noise=[0.1] * 3 + [0.6] * 3), "aaabbb") == {}
+    assert outliers(study("aabb", noise=[0.05, 0.05, 0.3, 0.3], effect=3.0), "aabb") == {}
 
 
 @pytest.mark.parametrize("groups", ["aaa", "aaaa", "aabb", "aaabbb", "abcd" * 50])
