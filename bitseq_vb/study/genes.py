@@ -32,7 +32,8 @@ def genes_of_study(
     transcripts: list[str], samples: Sequence[ResultFolder], gene_map: PathLike | None
 ) -> StudyGenes:
     """The map that is given, or else the fullest that any sample had."""
-    labels, doubts = _labels_in_samples(transcripts, samples), []
+    labels = _labels_in_samples(transcripts, samples)
+    doubts: list[str] = []
     if gene_map:
         given, doubts = read_gene_map(Path(gene_map)).labels_of(
             transcripts, [g for g, *_ in labels]

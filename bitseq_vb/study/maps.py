@@ -1,10 +1,12 @@
 """The report's two maps of a study: principal components, and the distances between samples."""
 
 from collections.abc import Collection
+from typing import cast
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 from scipy.cluster import hierarchy
 
@@ -54,7 +56,7 @@ def _label(
     axes: Axes, points: Floats, pens: Pens, named: list[int], flagged: Collection[int]
 ) -> None:
     """Write each of these samples' names where it covers least of the points and other names."""
-    axes.figure.draw_without_rendering()
+    cast(Figure, axes.figure).draw_without_rendering()
     half = 5 * axes.figure.dpi / 72
     centres = axes.transData.transform(points)
     taken = [Bbox([centre - half, centre + half]) for centre in centres]

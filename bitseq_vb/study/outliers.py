@@ -88,7 +88,7 @@ def _shallow(samples: Sequence[ResultFolder]) -> Iterator[Finding]:
 
 
 def _odd_percents(samples: Sequence[ResultFolder], similarity: Similarity) -> Iterator[Finding]:
-    measures = {
+    measures: dict[str, list[float | None]] = {
         "Its assigned share is {}": [sample.percents["assigned"] for sample in samples],
         "Its unspliced share is {}": [sample.percents.get("unspliced") for sample in samples],
         "Its intergenic share is {}": [sample.percents.get("intergenic") for sample in samples],
