@@ -135,7 +135,7 @@ def _parse(path: Path, is_gff3: bool, chunk: bytes) -> Lines:
         raise InputError(path, cause, "Mend it, or download the annotation again")
     texts = iter(cells[:size].tobytes().decode(errors="replace").split("\n"))
     table = list(map(Row._make, zip(*[texts] * len(Row._fields), strict=False)))
-    return Lines(lines[:count].copy(), table, kinds[:rows].tolist())
+    return Lines(lines[:count], table, kinds[:rows].tolist())
 
 
 @kernel

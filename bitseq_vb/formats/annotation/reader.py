@@ -16,6 +16,7 @@ from bitseq_vb.formats.annotation.gff3 import Gff3Features
 from bitseq_vb.formats.annotation.gtf import GtfFeatures
 from bitseq_vb.formats.annotation.lines import LINE, OTHER, read_lines
 from bitseq_vb.formats.files import open_bytes
+from bitseq_vb.runtime.ragged import join_arrays
 from bitseq_vb.runtime.workers import Workers
 
 PART = np.dtype([*LINE.descr, ("transcript", np.int32), ("contig", np.int32)])
@@ -52,11 +53,11 @@ def parse_annotation(file: BinaryIO, path: Path, is_gff3: bool, workers: Workers
     batches = []
     for lines, rows, kinds in read_lines(file, path, is_gff3, workers):
         lines["row"] += len(contig_of)
-        batches.append(lines[lines["kind"] != OTHER])
+        batches.append(np.compress(lines["kind"] != OTHER, lines))
         for row, kind in zip(rows, kinds, strict=True):
             features.add(len(contig_of), row, kind)
             contig_of.append(contigs.setdefault(row.contig, len(contigs)))
-    transcripts, parts = _parts(np.concatenate(batches), features.owners(), len(contig_of))
+    transcripts, parts = _parts(join_arrays(batches), features.owners(), len(contig_of))
     parts["contig"] = np.array(contig_of, np.int32)[parts["row"]]
     return Annotation(is_gff3, transcripts, list(contigs), parts, features.spellings, features.loci)
 

@@ -37,7 +37,7 @@ def exon_lines(parts: Records, transcript_count: int) -> Records:
     best = np.full(transcript_count, 2, np.uint8)
     for value in (1, 0):
         best[parts["transcript"][rank == value]] = value
-    exons = parts[rank == best[parts["transcript"]]]
+    exons = np.compress(rank == best[parts["transcript"]], parts)
     exons["number"][exons["kind"] != lines.EXON] = 0
     return exons
 
@@ -50,7 +50,8 @@ def find_chains(
     spans = spans[np.argsort(spans["transcript"], kind="stable")]
     span_edges = edges_of(np.bincount(spans["transcript"], minlength=count))
     exons["row"] = np.arange(len(exons))  # The file's order, which a trans-spliced RNA may need.
-    exons = exons[np.argsort(exons["transcript"] * np.int64(APART) + exons["start"], kind="stable")]
+    places = exons["transcript"] * np.int64(APART) + exons["start"]
+    exons = np.take(exons, np.argsort(places, kind="stable"))
     edges = edges_of(np.bincount(exons["transcript"], minlength=count))
     _inherit_strands(exons, spans, count)
 
@@ -66,7 +67,9 @@ def find_chains(
                 chain_of[first + piece] = len(owners) - 1 if number else transcript
                 rank[first + piece] = place
     order = np.lexsort((rank, chain_of))  # Stable, so each piece stays in order of position.
-    table, sizes, overlapping = _joined(exons[order], chain_of[order], rank[order], len(owners))
+    table, sizes, overlapping = _joined(
+        np.take(exons, order), chain_of[order], rank[order], len(owners)
+    )
     return Chains(Exons(contigs, edges_of(sizes), table), np.array(owners), overlapping)
 
 
@@ -163,6 +166,6 @@ def _joined(exons: Records, chain_of: Ints, rank: Ints, count: int) -> tuple[Rec
     sizes = np.bincount(piece[firsts])
     places = np.arange(len(table))
     mirrored = np.repeat(2 * edges_of(sizes)[:-1] + sizes - 1, sizes) - places
-    table = table[np.where(table["strand"] < 0, mirrored, places)]
+    table = np.take(table, np.where(table["strand"] < 0, mirrored, places))
     overlapping = np.unique(exons["transcript"][(gaps < 0) & (exons["kind"] == lines.EXON)])
     return table, np.bincount(chain_of[firsts], minlength=count), overlapping

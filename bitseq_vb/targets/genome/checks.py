@@ -33,9 +33,9 @@ def within_contigs(
         raise InputError(path, cause, RIGHT_GENOME)
     ends = np.where(contig == UNMATCHED, exons["stop"], contigs.lengths[contig])
     outside = np.flatnonzero(exons["start"] >= ends)
-    kept = exons[exons["start"] < ends]
+    kept = np.compress(exons["start"] < ends, exons)
     # A gene may run over the origin of a circular genome, but no transcript lies wholly beyond it.
-    if len(np.setdiff1d(exons["transcript"][outside], kept["transcript"])):
+    if not np.bincount(kept["transcript"], minlength=len(annotation.transcripts)).all():
         last = outside[np.argmax(exons["stop"][outside] - ends[outside])]
         cause = (
             f"it is of another assembly than {contigs.path}: "

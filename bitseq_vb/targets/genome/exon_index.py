@@ -33,7 +33,7 @@ class ExonIndex(NamedTuple):
 
 
 def index_exons(exons: Records, genome_size: int) -> ExonIndex:
-    exons = exons[np.argsort(exons["start"], kind="stable")]
+    exons = np.take(exons, np.argsort(exons["start"], kind="stable"))
     firsts = exons["start"] >> _BIN_BITS
     counts = (exons["start"] + exons["size"] - 1 >> _BIN_BITS) - firsts + 1
     bins = runs(firsts, counts)

@@ -6,7 +6,7 @@ import numpy as np
 
 from bitseq_vb.arrays import Bools, Ints, Records
 from bitseq_vb.targets.genome.chains import LONGEST_INTRON
-from bitseq_vb.targets.genome.intervals import APART, holding, merged
+from bitseq_vb.targets.genome.intervals import APART, distinct, holding, merged
 
 
 class GeneSpans(NamedTuple):
@@ -47,6 +47,6 @@ def gene_spans(exons: Records, owners: Ints, genes: list[str]) -> GeneSpans:
         key % 2 == 1,
         key // 2,
         has_introns,
-        np.unique(lefts),
-        np.unique(rights),
+        distinct(lefts),
+        distinct(rights),
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bitseq_vb.arrays import Ints
+from bitseq_vb.arrays import Bools, Ints
 
 APART = 1 << 38
 """Further than any genome. Adding a multiple of it keeps the intervals of two groups apart."""
@@ -21,3 +21,14 @@ def merged(starts: Ints, stops: Ints, gap: int = 0) -> tuple[Ints, Ints]:
 def holding(starts: Ints, positions: Ints) -> Ints:
     """The last of the sorted intervals that starts at or before each position, or −1."""
     return np.searchsorted(starts, positions, "right") - 1
+
+
+def distinct(values: Ints) -> Ints:
+    """In order. On millions of positions this is many times as fast as `np.unique`."""
+    values = np.sort(values)
+    return values[np.append(True, values[1:] != values[:-1])[: len(values)]]
+
+
+def is_among(values: Ints, others: Ints) -> Bools:
+    others = np.sort(others)
+    return np.searchsorted(others, values, "right") > np.searchsorted(others, values)

@@ -25,6 +25,7 @@ from bitseq_vb.formats.bases import NO_SEQUENCE, Sequences
 from bitseq_vb.formats.fasta import Fasta
 from bitseq_vb.formats.names import UNMATCHED
 from bitseq_vb.progress import SILENT, Progress
+from bitseq_vb.runtime.ragged import join_arrays
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.exons import Exons
 from bitseq_vb.targets.genome import checks
@@ -106,7 +107,7 @@ def read_genome(
     targets = np.where(is_same, representative[owners], np.arange(len(chains)))
     placed["target"] = targets[placed["chain"]]
     placed["stretch"] += len(chains)
-    placed = placed[spliced.sequences.starts[placed["chain"]] != NO_SEQUENCE]
+    placed = np.compress(spliced.sequences.starts[placed["chain"]] != NO_SEQUENCE, placed)
     spliced.sequences.starts[len(names) :][is_same[len(names) :]] = NO_SEQUENCE
     genes = gene_spans(placed, owners, [label.gene for label in labels])
 
@@ -154,14 +155,14 @@ def _with_mirrors(found: Chains) -> tuple[Exons, Ints, Bools]:
     sizes = np.diff(chains.edges)
     mirrors = chains.table[runs(chains.edges[unknown[::-1]], sizes[unknown[::-1]])[::-1]]
     mirrors["strand"] = -1
-    edges, table = edges_of(np.append(sizes, sizes[unknown])), np.append(chains.table, mirrors)
+    edges, table = edges_of(np.append(sizes, sizes[unknown])), join_arrays([chains.table, mirrors])
     owners = np.append(found.owners, found.owners[unknown])
     return Exons(chains.contigs, edges, table), owners, np.arange(len(owners)) >= len(chains)
 
 
 def _place(chains: Exons, is_placed: Bools, origins: Ints, stretches: Stretches) -> Records:
     """The exons that lie on the FASTA's contigs."""
-    table = chains.table[is_placed]
+    table = np.compress(is_placed, chains.table)
     placed = np.zeros(len(table), PLACED_EXON)
     placed["start"] = starts = origins[table["contig"]] + table["start"]
     placed["size"], placed["reverse"] = table["stop"] - table["start"], table["strand"] < 0

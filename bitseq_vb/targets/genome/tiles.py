@@ -11,7 +11,7 @@ import numpy as np
 
 from bitseq_vb.arrays import Ints, Records, edges_of, runs
 from bitseq_vb.runtime.jit import inlined
-from bitseq_vb.targets.genome.intervals import holding, merged
+from bitseq_vb.targets.genome.intervals import distinct, holding, is_among, merged
 from bitseq_vb.targets.genome.reference import Genome
 
 TILE_BASES = 3000
@@ -57,11 +57,11 @@ def cut_tiles(genome: Genome, reach: int | None) -> Tiles:
     contig_starts = contigs.origins[:-1]
     contig_stops = contig_starts + contigs.lengths
     cuts = [contigs.origins, contig_stops, [contigs.size], genes.starts, genes.stops]
-    tile_starts = _tile_starts(np.unique(np.concatenate(cuts)), starts, stops)
+    tile_starts = _tile_starts(distinct(np.concatenate(cuts)), starts, stops)
 
     seen = (starts - reach, stops + reach) if reach else (contig_starts, contig_stops)
     seen = merged(np.maximum(seen[0], 0), seen[1])
-    edges = np.unique(np.concatenate([tile_starts, starts, stops, *seen, [contigs.size]]))
+    edges = distinct(np.concatenate([tile_starts, starts, stops, *seen, [contigs.size]]))
     is_binned = ~_within(edges, starts, stops) & _within(edges, *seen)
     is_binned &= _within(edges, contig_starts, contig_stops)
     sizes = np.append(np.diff(edges), 0) * is_binned
@@ -82,7 +82,7 @@ def cut_tiles(genome: Genome, reach: int | None) -> Tiles:
         _genes_of(tile_starts, genome),
         stops - starts,
         holding(tile_starts, (starts + stops) // 2),
-        np.isin(starts, genes.starts).astype(np.int64) + np.isin(stops, genes.stops),
+        is_among(starts, genes.starts).astype(np.int64) + is_among(stops, genes.stops),
         _ends(genome, starts, stops, edges, binned_at),
     )
 
@@ -114,7 +114,7 @@ def _tile_starts(cuts: Ints, starts: Ints, stops: Ints) -> Ints:
     region = np.repeat(np.arange(len(counts)), counts - 1)
     inner = outside[region] + np.diff(outside)[region] * steps // counts[region]
     inner += exonic[np.searchsorted(starts - exonic[:-1], inner, "right")]
-    return np.unique(np.append(cuts[:-1], inner))
+    return distinct(np.append(cuts[:-1], inner))
 
 
 def _genes_of(tile_starts: Ints, genome: Genome) -> Ints:
@@ -134,8 +134,8 @@ def _ends(genome: Genome, starts: Ints, stops: Ints, edges: Ints, binned_at: Int
     def bin_at(positions: Ints) -> Ints:
         return binned_at[np.searchsorted(edges, positions)]
 
-    right = np.flatnonzero(np.isin(stops, genome.genes.right_ends))
-    left = np.flatnonzero(np.isin(starts, genome.genes.left_ends))
+    right = np.flatnonzero(is_among(stops, genome.genes.right_ends))
+    left = np.flatnonzero(is_among(starts, genome.genes.left_ends))
     next_starts, earlier_stops = np.append(starts[1:], edges[-1]), np.append(0, stops[:-1])
     rightwards = bin_at(stops[right]) >> BIN_BITS, (bin_at(next_starts[right]) - 1 >> BIN_BITS) + 1
     leftwards = bin_at(starts[left]) - 1 >> BIN_BITS, (bin_at(earlier_stops[left]) >> BIN_BITS) - 1
