@@ -10,6 +10,7 @@ PathLike = str | os.PathLike[str]
 
 METHODS = ("fr", "hs", "pr", "vbem", "svi")
 PLOT_FORMATS = ("png", "svg", "pdf")
+COMPLETION = ("auto", "yes", "no")
 LIBRARY_CODES = ("A", "IU", "ISF", "ISR", "OU", "OSF", "OSR", "MU", "MSF", "MSR", "U", "SF", "SR")
 PROTOCOLS = ("auto", "fragments", "long", "tags")
 USUAL_FRAGMENT_MEAN, USUAL_FRAGMENT_SD = 200.0, 80.0
@@ -81,6 +82,8 @@ class Reading:
     fragment_sd: float | None = None
     length_correction: bool = True
     bias: bool = True
+    complete: str = "auto"
+    """Whether to find the places that alignments to transcripts leave out."""
     allow_unmapped: bool = False
     """Give a result even if reads map no better than chance, as a negative control's do."""
     temp_dir: Path | None = None
@@ -89,6 +92,7 @@ class Reading:
         codes = ", ".join(LIBRARY_CODES)
         _require(self.library in LIBRARY_CODES, f"the library type must be one of {codes}")
         _require(self.protocol in PROTOCOLS, f"the protocol must be one of {', '.join(PROTOCOLS)}")
+        _require(self.complete in COMPLETION, f"complete must be one of {', '.join(COMPLETION)}")
         mean, sd = self.fragment_mean, self.fragment_sd
         _require(
             mean is None or 1 <= mean <= 10_000, "the mean fragment length must be 1 to 10,000"

@@ -10,6 +10,7 @@ import click
 from bitseq_vb.cli.reads import read_options
 from bitseq_vb.reference_files import reference_from
 from bitseq_vb.settings import (
+    COMPLETION,
     LIBRARY_CODES,
     METHODS,
     PROTOCOLS,
@@ -169,6 +170,13 @@ reading = _together(
         "--length-correction/--no-length-correction",
         default=Reading.length_correction,
         help="Off, counts are not taken to grow with length, as for tags and long reads.",
+    ),
+    _option(
+        "--complete",
+        type=click.Choice(COMPLETION, case_sensitive=False),
+        default=Reading.complete,
+        help="Add the hits that alignments to transcripts leave out. auto does so if the aligner "
+        "reported one of several, or the file was deduplicated by UMI.",
     ),
     _option(
         "--allow-unmapped",

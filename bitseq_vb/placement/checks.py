@@ -26,17 +26,6 @@ def check_sample(source: str, transcriptome: Transcriptome, tally: Item) -> list
     _check_bases(source, transcriptome.fasta, tally, 0.4)
 
     warnings = fragment_warnings(tally)
-    one_hit_each = placed >= 50 and tally["several_hits"] <= 0.001 * placed
-    if one_hit_each and transcriptome.shared_fraction() > 0.02:
-        warnings.append(
-            "The aligner seems to have reported only one hit per read, so transcripts that share "
-            "sequence cannot be told apart. Align with multi-mapping on, as with `bowtie2 -k 100`."
-        )
-    elif tally["hits_omitted"] > 0.01 * placed:
-        warnings.append(
-            f"For {tally['hits_omitted'] / placed:.0%} of aligned fragments the aligner found "
-            "several equal hits but reported one. Raise its limit, as with `bwa mem -h 200`."
-        )
     if missing := int((transcriptome.sequences.starts == NO_SEQUENCE).sum()):
         warnings.append(
             f"{missing:,} transcripts of the header are not in the FASTA. "

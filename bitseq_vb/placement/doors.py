@@ -7,6 +7,7 @@ from pathlib import Path
 from bitseq_vb.formats.fasta import read_fasta
 from bitseq_vb.placement.alignments.reader import SampleReader
 from bitseq_vb.placement.alignments.source import check_sources, refuse_repeats
+from bitseq_vb.placement.completion.completing import completed
 from bitseq_vb.placement.genome.reader import GenomeReader
 from bitseq_vb.placement.placements import Spool
 from bitseq_vb.placement.reads.reader import map_reads
@@ -41,7 +42,8 @@ def read_sample(
     progress.begin(f"Reading {reference}")
     fasta = read_fasta(reference, workers)
     if not isinstance(sources, ReadFiles):
-        return SampleReader(fasta, spool, workers, reading.temp_dir, progress).read(sources)
+        sample = SampleReader(fasta, spool, workers, reading.temp_dir, progress).read(sources)
+        return completed(sample, reading, workers, progress)
     transcriptome, warnings = transcripts_in(fasta)
     sample = map_reads(sources, transcriptome, spool, reading, workers, progress)
     return replace(sample, warnings=warnings + sample.warnings)

@@ -13,7 +13,7 @@ from bitseq_vb.placement.hits import HIT, Fragment
 from bitseq_vb.placement.mate_search import IF_UNPAIRED, ON_EVERY_TARGET, add_missing_mates
 from bitseq_vb.placement.overhangs import SHORTEST_OVERHANG, note_overhang
 from bitseq_vb.placement.pairing import PARTNERS, order_hits, place
-from bitseq_vb.placement.placements import FRAGMENT, PLACEMENT, SINGLE, Placed
+from bitseq_vb.placement.placements import FRAGMENT, LONGEST_FRAGMENT, PLACEMENT, SINGLE, Placed
 from bitseq_vb.placement.sample import TALLY
 from bitseq_vb.placement.scoring import RANDOM_BASE
 from bitseq_vb.runtime.jit import inlined
@@ -94,7 +94,7 @@ def add_fragment(
 
     entry = output.fragments[output.sizes[0]]
     entry.name, entry.placements, entry.overhang, entry.overhang_bases = fragment.name, count, 0, 0
-    entry.novel = 0
+    entry.novel = entry.umi = 0
     longest_clip = _tally(hits[:hit_count], placements[:count], fragment.paired, entry, tally)
     if longest_clip >= SHORTEST_OVERHANG:
         note_overhang(fragment, hits[:hit_count], sequences, entry)
@@ -121,15 +121,19 @@ def _lacks_mates(hits: Records, order: Ints, mate_search: int) -> bool:
 @inlined
 def _tally(hits: Records, placements: Records, paired: bool, entry: Item, tally: Item) -> int:
     """Count a placed fragment, and fill in its cost as noise. Returns its hits' longest clip."""
-    first_length = second_length = longest_clip = 0
+    first_length = second_length = first_span = second_span = longest_clip = 0
     mates = unspliced_mates = 0  # A bit for each.
     for hit in hits:
         first_length = max(first_length, 0 if hit.mate else hit.read_length)
         second_length = max(second_length, hit.read_length if hit.mate else 0)
+        first_span = max(first_span, 0 if hit.mate else hit.stop - hit.start)
+        second_span = max(second_span, hit.stop - hit.start if hit.mate else 0)
         longest_clip = max(longest_clip, hit.left_clip, hit.right_clip)
         mates |= 1 << hit.mate
         unspliced_mates |= (not hit.spliced) << hit.mate
     entry.noise_cost = (first_length + second_length) * RANDOM_BASE
+    entry.first_span = min(first_span, LONGEST_FRAGMENT)
+    entry.second_span = min(second_span, LONGEST_FRAGMENT)
 
     kinds, lowest = 0, placements[0].cost
     for placement in placements:

@@ -49,6 +49,10 @@ FRAGMENT = np.dtype(
         # and the nearest few of them. See overhangs.py.
         ("overhang", np.int16),
         ("overhang_bases", np.uint16),
+        # What completion needs: the bases of a target that each read covers, and a hash of the UMI.
+        ("first_span", np.uint16),
+        ("second_span", np.uint16),
+        ("umi", np.int32),
     ]
 )
 

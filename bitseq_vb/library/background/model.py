@@ -59,7 +59,7 @@ class Background:
 
     def without(self, sample: Sample, spool: Spool, workers: Workers) -> Sample:
         """The sample as if it had no background, in the empty `spool`, to learn from."""
-        spool.lanes = sample.spool.lanes
+        spool.lanes, spool.leftovers = sample.spool.lanes, sample.spool.leftovers
         for shares in (self.shares, np.zeros_like(self.shares)):  # In case nothing is left.
 
             def keep(placed: Placed, shares: Floats = shares) -> tuple[Placed, Ints]:

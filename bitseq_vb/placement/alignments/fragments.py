@@ -10,7 +10,15 @@ from bitseq_vb.arrays import Bytes, Ints
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bam.batches import Batch, too_many_alignments
 from bitseq_vb.formats.bam.header import Header
-from bitseq_vb.formats.bam.records import FIXED_FIELDS, PAIRED, QC_FAILED, ties_with_another_hit
+from bitseq_vb.formats.bam.records import (
+    FIXED_FIELDS,
+    PAIRED,
+    QC_FAILED,
+    SECONDARY,
+    decode,
+    ties_with_another_hit,
+)
+from bitseq_vb.formats.bam.umis import has_umi_tag, umi_of
 from bitseq_vb.formats.bases import Sequences
 from bitseq_vb.formats.bgzf import damaged
 from bitseq_vb.limits import LONGEST_READ
@@ -147,6 +155,7 @@ def _score(
     Returns the names done, the fault, and the header entry that it concerns.
     """
     tally, fetched = output.tally[0], 0
+    has_umi_tags = has_umi_tag(batch.data, batch.records[0])
     for number in range(len(names)):
         while fetched < min(edges[number + 1] + _LOOK_AHEAD, len(batch.records)):
             _prefetch_bases(batch, fetched, targets)
@@ -170,6 +179,8 @@ def _score(
             several = found.hits > (1 if is_single else 2)
             tally.several_hits += several
             tally.hits_omitted += not several and _all_tie(batch.data, group)
+            tally.no_primary += _all_secondary(batch.data, group)
+            output.fragments[output.sizes[0] - 1].umi = umi_of(batch.data, group[0], has_umi_tags)
     return len(names), FINE, 0
 
 
@@ -184,6 +195,14 @@ def _prefetch_bases(batch: Batch, index: int, targets: Targets) -> None:
         byte = (targets.entries[transcript].start + load_i32(batch.data, at + 8)) >> 1
         prefetch(targets.packed, byte)
         prefetch(targets.packed, byte + 48)
+
+
+@inlined
+def _all_secondary(data: Bytes, group: Ints) -> bool:
+    seen = 0
+    while seen < len(group) and decode(data, group[seen]).flag & SECONDARY:
+        seen += 1
+    return seen == len(group)
 
 
 @inlined

@@ -27,6 +27,7 @@ from bitseq_vb.placement.reads.search import Searcher, find_hits
 from bitseq_vb.placement.reads.seeding import FIRST_SEEDS, MOST_SEEDS, first_seeds
 from bitseq_vb.runtime.bits import widen
 from bitseq_vb.runtime.jit import inlined, kernel
+from bitseq_vb.runtime.ragged import join_arrays
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.seeds.index import SEED, Index, build_index, look_up
 from bitseq_vb.targets.seeds.ranks import WINDOW
@@ -69,7 +70,7 @@ class ShortReadMapper(threading.local):
         while len(queries.reads) or not outputs:
             output = Output.empty(len(queries.reads) // 2, 0)._replace(placements=self._placements)
             done = _map(queries, self._block, self._searcher, self._scratch, output)
-            outputs.append(output._replace(placements=output.filled().placements.copy()))
+            outputs.append(output._replace(placements=join_arrays([output.filled().placements])))
             queries = queries._replace(reads=queries.reads[done:])
         return outputs
 

@@ -1,0 +1,1 @@
+"""Mending alignments to transcripts that leave out places where a fragment fits as well."""
