@@ -16,9 +16,9 @@ _WHOLE = {"format": "{:,.0f}"}
 _PERCENT = {"min": 0, "max": 100, "suffix": "%"}
 _COLUMNS: dict[str, dict[str, Any]] = {
     "fragments": {"title": "Fragments", "description": "In the input files", **_WHOLE},
-    "assigned": {"title": "Assigned", "description": "Assigned to transcripts", **_PERCENT},
-    "unspliced": {"title": "Unspliced", "description": "Background within genes", **_PERCENT},
-    "intergenic": {"title": "Intergenic", "description": "Background between genes", **_PERCENT},
+    "assigned": {"title": "Assigned", "description": "Of all, to transcripts", **_PERCENT},
+    "unspliced": {"title": "Unspliced", "description": "Of all, from unspliced RNA", **_PERCENT},
+    "intergenic": {"title": "Intergenic", "description": "Of all, from between genes", **_PERCENT},
     "novel": {"title": "Novel", "description": "Long reads of no annotated isoform", **_PERCENT},
     "unaligned": {"title": "Unaligned", **_PERCENT},
     "wrong_strand": {"title": "Wrong strand", **_PERCENT},

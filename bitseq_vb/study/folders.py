@@ -109,19 +109,26 @@ def require_one_protocol(samples: Sequence[ResultFolder]) -> None:
 
 
 def mixed_settings(samples: Sequence[ResultFolder]) -> list[str]:
-    """Warnings about settings that would pass for differences in expression."""
+    """Warnings about settings and versions that would pass for differences in expression."""
     settings = {
         "prior": [sample.meta["prior"] for sample in samples],
         "bias": [sample.meta["library"].get("bias_sought") for sample in samples],
         "length correction": [s.meta["library"].get("length_correction") for s in samples],
         "background": ["unspliced" in sample.meta["ledger"] for sample in samples],
     }
-    return [
+    warnings = [
         f"{samples[0].name} and {odd[0]} differ in their {setting} setting, which can pass for a "
         "difference in expression. Quantify all samples with the same options."
         for setting, values in settings.items()
         if (odd := [s.name for s, value in zip(samples, values, strict=True) if value != values[0]])
     ]
+    by_age = {"protocol" in s.meta["library"]: s.name for s in samples if s.meta["library"]}
+    if len(by_age) > 1:
+        warnings.append(
+            f"{by_age[False]} has the library model of version 0.1.0 and {by_age[True]} a newer "
+            "one, which can pass for a difference in expression. Quantify the older samples again."
+        )
+    return warnings
 
 
 def _read_meta(folder: Path) -> dict[str, Any]:

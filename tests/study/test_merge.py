@@ -173,7 +173,8 @@ def test_mixed_protocols_are_refused(run, result, refusal, sample_output, tmp_pa
     assert "its protocol is long" in refusal(tmp_path / "x", old_long)
     # Version 0.1.0 took tags this way, and a .prob has no library.
     old_tags = result("old", library=released | {"length_correction": False})
-    run("merge", result("prob", library={}), old_tags, tags, "-o", tmp_path / "out")
+    done = run("merge", result("prob", library={}), old_tags, tags, "-o", tmp_path / "out")
+    assert "old has the library model of version 0.1.0 and tags a newer" in done.stderr
 
 
 def test_the_same_name_is_refused_unless_renamed(run, result, refusal, tmp_path):
