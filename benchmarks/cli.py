@@ -27,7 +27,7 @@ from benchmarks.options import (
 )
 from benchmarks.reading import reading_table
 from benchmarks.references import ALIGNMENTS, Reference, from_annotation, from_fasta
-from benchmarks.scale import save_inputs, scale_table
+from benchmarks.scale import scale_table
 from benchmarks.speed import CASES, serial_table, speed_table
 from benchmarks.spike_ins import spike_in_table
 from benchmarks.tangle import write_tangle
@@ -237,9 +237,7 @@ def reading(recipe: Recipe) -> None:
 @click.option("--pairs", "depths", type=POSITIVE, multiple=True, default=[5_000_000, 50_000_000])
 @our_options_option
 @click.option(
-    "--save",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Run nothing, but write the input of the first depth in this folder.",
+    "--pipes/--files", "piped", default=True, help="Pipes need no disk, but spoil the wall time."
 )
 @click.pass_obj
 def scale(
@@ -249,14 +247,11 @@ def scale(
     doors: tuple[str, ...],
     depths: tuple[int, ...],
     our_options: str,
-    save: Path | None,
+    piped: bool,
 ) -> None:
     """Print our memory with a 3 Gb genome and its whole annotation, at each depth."""
     reference = from_annotation(workspace, "wide", annotation, shrink=False)
-    if save:
-        save_inputs(reference, profile, doors, depths[0], save)
-    else:
-        click.echo(scale_table(reference, profile, doors, depths, our_options))
+    click.echo(scale_table(reference, profile, doors, depths, our_options, piped))
 
 
 @main.command("spike-ins")

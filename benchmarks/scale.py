@@ -16,7 +16,7 @@ from isal import isal_zlib
 from benchmarks.annotation import read_gtf
 from benchmarks.inputs import Inputs, Sample
 from benchmarks.metrics import differing_share
-from benchmarks.processes import Cost, run
+from benchmarks.processes import run
 from benchmarks.references import Reference
 from benchmarks.simulator.aligned import DeepLibrary
 from benchmarks.simulator.library import Library
@@ -40,9 +40,13 @@ read_annotation = cache(read_gtf)
 
 
 def scale_table(
-    reference: Reference, profile: Path, doors: Sequence[str], depths: Sequence[int], options: str
+    reference: Reference,
+    profile: Path,
+    doors: Sequence[str],
+    depths: Sequence[int],
+    options: str,
+    piped: bool,
 ) -> str:
-    """The reads come through named pipes as they are made, so wall times include their making."""
     rows = []
     for door in doors:
         for pairs in depths:
@@ -52,21 +56,15 @@ def scale_table(
             for path in inputs.used:
                 read_into_page_cache(path)
             folder = Path(tempfile.mkdtemp(prefix="scale", dir=reference.workspace.root))
-            cost = run_on_streams(command, folder, streams(library, door))
+            for name, pieces in streams(library, door).items():
+                (start_pipe if piped else write_stream)(folder / name, pieces)
+            cost = run(command, folder)
             counts = read_out_folder(folder).in_order(library.names).counts
             truth = library.of_isoforms(library.counts).astype(np.float64)
             shares = counts.sum() / truth.sum(), differing_share(counts, truth)
             rows.append([door, f"{pairs:,}", *cost_cells(cost), *(f"{s:.2%}" for s in shares)])
             shutil.rmtree(folder)
     return markdown(["Door", "Pairs", *COST_COLUMNS, "Counted", "Misassigned"], rows)
-
-
-def save_inputs(
-    reference: Reference, profile: Path, doors: Sequence[str], pairs: int, folder: Path
-) -> None:
-    for door in doors:
-        for name, pieces in streams(deep_library(reference, profile, door, pairs), door).items():
-            write_stream(folder / name, pieces)
 
 
 def deep_library(reference: Reference, profile: Path, door: str, pairs: int) -> DeepLibrary:
@@ -102,11 +100,7 @@ def write_stream(path: Path, pieces: Iterable[bytes]) -> None:
         file.writelines(pieces)
 
 
-def run_on_streams(command: str, folder: Path, files: dict[str, Iterator[bytes]]) -> Cost:
-    paths = [folder / name for name in files]
-    for path in paths:
-        os.mkfifo(path)
-    # If the command fails, a writer may wait for ever: so they are daemons.
-    for path, pieces in zip(paths, files.values(), strict=True):
-        Thread(target=write_stream, args=(path, pieces), daemon=True).start()
-    return run(command, folder)
+def start_pipe(path: Path, pieces: Iterable[bytes]) -> None:
+    os.mkfifo(path)
+    # A daemon, since it would wait for ever if its reader failed.
+    Thread(target=write_stream, args=(path, pieces), daemon=True).start()

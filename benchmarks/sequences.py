@@ -51,7 +51,7 @@ def gaps_in(path: Path) -> NDArray[np.int64]:
 
 
 def encode(sequence: str) -> NDArray[np.uint8]:
-    return CODES[np.frombuffer(sequence.encode(), dtype=np.uint8)]
+    return np.frombuffer(bytearray(sequence, "ascii").translate(CODES.tobytes()), dtype=np.uint8)
 
 
 def write_fasta(path: Path, sequences: Iterable[tuple[str, str]]) -> None:
