@@ -40,7 +40,7 @@ SEGMENT = np.dtype([(name, np.int64) for name in ("start", "stop", "first", "las
 """What lies between two introns: on the genome, and in the read as the genome runs."""
 LEAST_OVERLAP = 30
 """Bases that a read must share with a transcript's exons."""
-_SHORTEST_END = 25
+_SHORTEST_END = 45
 """A shorter first or last exon may be an adapter or a tail that the aligner found a home for."""
 _CLEAR_LEAD = 40.0
 """In nats. Aligners favour processed pseudogenes, where no short exon has to be clipped."""

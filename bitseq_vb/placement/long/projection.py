@@ -88,14 +88,13 @@ def project(
         elif right == ABSENT:
             reach_3 = min(reach_3, one, other)
         else:
-            run = Run(left, 1, right - left - 1, places[right] - places[left] - 1, False)
-            is_near = abs(run.in_read - run.in_target) <= _LARGEST_MISTAKE
-            if is_near and max(run.in_read, run.in_target) <= WIDEST:
-                realign(data, read, target, run, canvas.table, places)
-    for step, end, reach in ((-1, first, reach_5), (1, last, reach_3)):
-        if reach != end or _is_near_junction(places[end], step, exons, chosen, target.length):
-            anchor = _next_aligned(places, reach - step * _MARGIN, -step)
-            _extend(data, read, target, anchor, step, canvas.table, places)
+            _bridge(data, read, target, left, right, canvas.table, places)
+    # The aligner may have clipped an exon, or run a short piece of one into the intron.
+    for step, reach in ((-1, reach_5), (1, reach_3)):
+        anchor = _next_aligned(places, reach - step * _MARGIN, -step)
+        if anchor != ABSENT:
+            limits = (len(places), target.length + 0) if step > 0 else (-1, -1)
+            _extend(data, read, target, anchor, limits, canvas.table, places)
     first, last = _next_aligned(places, 0, 1), _next_aligned(places, len(places) - 1, -1)
     return Projected(first, last, places[first], places[last] + 1)
 
@@ -154,29 +153,50 @@ def _next_aligned(places: Ints, base: int, step: int) -> int:
 
 
 @inlined
-def _is_near_junction(place: int, step: int, exons: Records, chosen: Ints, length: int) -> bool:
-    """Then the aligner may have clipped a short piece of the next exon, or run into the intron."""
-    for index in chosen:
-        junction = exons[index].offset + exons[index].size * (step > 0)
-        if 0 < junction < length and abs(junction - place) <= _MARGIN:
-            return True
-    return False
+def _bridge(
+    data: Bytes, read: Read, target: Span, left: int, right: int, table: Ints, places: Ints
+) -> None:
+    """Align the read afresh between two aligned bases."""
+    if not _is_bridgeable(left, right, places):
+        if min(right - left, places[right] - places[left]) < 3 * _MARGIN:
+            return  # One of the two simply lacks what the other has.
+        left = _extend(data, read, target, left, (right, places[right] + 0), table, places)
+        right = _extend(data, read, target, right, (left, places[left] + 0), table, places)
+    if _is_bridgeable(left, right, places):
+        run = Run(left, 1, right - left - 1, places[right] - places[left] - 1, False)
+        realign(data, read, target, run, table, places)
 
 
 @inlined
+def _is_bridgeable(left: int, right: int, places: Ints) -> bool:
+    in_read, in_target = right - left, places[right] - places[left]
+    return max(in_read, in_target) <= WIDEST and abs(in_read - in_target) <= _LARGEST_MISTAKE
+
+
+@subroutine
 def _extend(
-    data: Bytes, read: Read, target: Span, anchor: int, step: int, table: Ints, places: Ints
-) -> None:
-    """Align the read afresh outwards from an aligned base, for as long as it matches."""
-    for base in range(anchor + step, len(places) if step > 0 else -1, step):
-        if anchor != ABSENT:
-            places[base] = UNALIGNED
-    while anchor != ABSENT:
-        in_read = len(places) - 1 - anchor if step > 0 else anchor
-        in_target = target.length - 1 - places[anchor] if step > 0 else places[anchor] + 0
+    data: Bytes,
+    read: Read,
+    target: Span,
+    anchor: int,
+    limits: tuple[int, int],
+    table: Ints,
+    places: Ints,
+) -> int:
+    """Align the read afresh from an aligned base for as long as it matches, and return the last.
+
+    It goes towards the `limits`, a base of the read and one of the target, and stops short of them.
+    """
+    step = 1 if limits[0] > anchor else -1
+    for base in range(anchor + step, limits[0], step):
+        places[base] = UNALIGNED
+    while True:
+        in_read, in_target = abs(limits[0] - anchor) - 1, abs(limits[1] - places[anchor]) - 1
         run = Run(anchor, step, min(in_read, _EXTENSION), min(in_target, _EXTENSION), True)
         used = realign(data, read, target, run, table, places)
-        anchor = anchor + step * used if used > _EXTENSION - _MARGIN else ABSENT
+        anchor += step * used
+        if used < _MARGIN + 4:
+            return anchor
 
 
 @subroutine
