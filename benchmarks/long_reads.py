@@ -82,8 +82,10 @@ OUR_ROUTES: dict[str, Command] = {
 }
 OARFISH_SETTINGS = (
     "--filter-group no-filters",
+    "--filter-group no-filters --model-truncation",
     "--filter-group no-filters --model-coverage",
-    "--filter-group nanocount-filters --model-coverage",
+    "--filter-group nanocount-filters --model-truncation",
+    "--model-truncation",
 )
 NANOCOUNT_SETTINGS = ("-n", "-n -d -1")
 # Each program's table, and its columns of names and counts.

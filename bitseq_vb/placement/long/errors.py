@@ -72,7 +72,7 @@ def count_errors(
     since, worst = at, Stretch(0, at, at)  # These count half bases.
     for index in range(cigar.operations):
         operation, size = operation_of(cigar, index)
-        if in_read >= last:
+        if in_read > last:
             break
         if operation in (MATCH, EQUAL, DIFFERENT):
             start, stop = max(in_read, first), min(in_read + min(size, limit - at), last)
@@ -93,7 +93,7 @@ def count_errors(
             hidden += size * (operation == HARD_CLIP and read.hard_clipped)
         elif operation in (INSERTION, DELETION, SKIP):
             inserted = size * (operation == INSERTION)
-            if in_read >= first and 0 < size <= longest_gap:
+            if first <= in_read <= last - inserted and 0 < size <= longest_gap:
                 _add_gap(counts, size, inserted)
                 stretch += 2 * size
                 if stretch > worst.excess:

@@ -24,7 +24,7 @@ NOWHERE = -1
 _SMALL_EXON = 12
 _LEAST_ODDS, _PLAIN_ODDS = 3, 50
 _CELL, _CELL_BITS, _KIND_BITS = 16, 20, 2
-_PLACE = 3 * _CELL
+_PLACE, _NEAR_END = 3 * _CELL, 64
 _SCATTERED = (1 << _CELL_BITS + _KIND_BITS) - 1
 """In a key, in place of a kind and a cell."""
 
@@ -157,12 +157,22 @@ class NovelIsoforms:
 
     @cached_property
     def _places(self) -> tuple[Ints, Floats, Floats]:
-        """A truncated read that starts after a difference, or stops before it, may be novel too."""
+        """A truncated read that starts after a difference, or stops before it, may be novel too.
+
+        One that ends just there, or at the transcript's own end, is more likely to be whole.
+        """
+        last = self.lengths[self.owners] - _NEAR_END
         place, kinds = (self.keys & (1 << _CELL_BITS) - 1) * _CELL - _CELL // 2, _kind(self.keys)
         return (
             np.searchsorted(self.owners, np.arange(len(self.lengths) + 1)),
-            np.where(np.isin(kinds, (AT_5, WITHIN)), place + self.widths - _CELL, np.inf),
-            np.where(np.isin(kinds, (AT_3, WITHIN)), place + _CELL, -np.inf),
+            np.where(
+                np.isin(kinds, (AT_5, WITHIN)),
+                np.maximum(place + self.widths + _PLACE // 2, _NEAR_END),
+                np.inf,
+            ),
+            np.where(
+                np.isin(kinds, (AT_3, WITHIN)), np.minimum(place - _PLACE // 2, last), -np.inf
+            ),
         )
 
 

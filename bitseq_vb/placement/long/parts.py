@@ -54,7 +54,9 @@ MOST_PARTS = 200
 _SHORTEST_PART = 50
 _LARGEST_DROP = 60.0
 """Hits that are this many nats behind at the usual prices are behind for good at any."""
-_LONGEST_ERROR = 10
+_LONGEST_FRAYING = 6
+"""An error among a transcript's last few bases leaves them unaligned."""
+_LONGEST_ERROR = 20
 """A longer gap is taken for a difference between isoforms."""
 _TAIL_AS = 12
 """Of the next word of bases, for a clip to begin with poly(A)."""
@@ -323,12 +325,16 @@ def _fill_hit(
     clip_5, room_5 = _short_of(alignment, 0, earliest.first, latest.last, source)
     clip_3, room_3 = _short_of(alignment, 1, earliest.first, latest.last, source)
     hit.start, hit.stop = alignment.start - clip_5, alignment.stop + clip_3
-    over_5 = min(max(clip_5 - room_5, 0), alignment.leeway[0])
-    over_3 = min(max(clip_3 - room_3, 0), alignment.leeway[1])
+    over_5, over_3 = (
+        _overhang(clip_5, room_5, alignment.leeway[0]),
+        _overhang(clip_3, room_3, alignment.leeway[1]),
+    )
     hit.counts[UNEXPLAINED] += clip_5 - over_5 + clip_3 - over_3
     if usual_cost(hit.counts) > lowest + _LARGEST_DROP:
         return False
-    before, after = (over_3, over_5) if alignment.reverse else (over_5, over_3)
+    # The whole clip takes the lender's errors, or it would be a cheap way to shed the nearest.
+    lent_5, lent_3 = clip_5 * (over_5 > 0), clip_3 * (over_3 > 0)
+    before, after = (lent_3, lent_5) if alignment.reverse else (lent_5, lent_3)
     longest = widen(_LONGEST_ERROR)
     if before:
         count_between(
@@ -337,6 +343,12 @@ def _fill_hit(
     if after:
         count_between(source, latest, latest.last - after, latest.last, longest, hit.counts)
     return True
+
+
+@inlined
+def _overhang(clip: int, room: int, leeway: int) -> int:
+    """The bases of a clip that lie past a transcript's end, which is `room` bases away."""
+    return min(clip - room * (room > _LONGEST_FRAYING), leeway) if clip > room else 0
 
 
 @inlined
