@@ -15,7 +15,8 @@ _BLANK = Row._make([""] * len(Row._fields))
 
 
 class Gff3Features:
-    def __init__(self) -> None:
+    def __init__(self, with_spellings: bool) -> None:
+        self._with_spellings = with_spellings
         self._rows: dict[str, Row] = {}
         """Genes and transcripts, by ID."""
         self._wholes: list[tuple[int, str, int]] = []
@@ -41,12 +42,13 @@ class Gff3Features:
 
     def owners(self) -> list[tuple[int, Feature]]:
         """Each row with the transcripts that it describes. Genes stand in if there is none."""
-        for name in self._rows:
-            self._feature(name)
-        for parents, name, protein in self._proteins:
-            feature = self._feature(self._known(parents)[0])
-            for alias in (_plain(name), protein):
-                self.spellings[-1].add(alias, feature)
+        if self._with_spellings:
+            for name in self._rows:
+                self._feature(name)
+            for parents, name, protein in self._proteins:
+                feature = self._feature(self._known(parents)[0])
+                for alias in (_plain(name), protein):
+                    self.spellings[-1].add(alias, feature)
         owners = sorted(self._owning_ids())
         owners = owners or [(number, name) for number, name, kind in self._wholes if kind == GENE]
         return [(number, self._feature(name)) for number, name in owners]
@@ -77,6 +79,8 @@ class Gff3Features:
         for top in self._tops(name):
             feature = Feature(own or short, self._labels(row, top))
             self._features.setdefault(name, feature)
+            if not self._with_spellings:
+                break
             unprefixed.add(versioned(short, row.version), feature)
             if own != short:
                 by_attribute.add(versioned(own, row.version), feature)

@@ -16,6 +16,7 @@ from bitseq_vb.formats.annotation.gff3 import Gff3Features
 from bitseq_vb.formats.annotation.gtf import GtfFeatures
 from bitseq_vb.formats.annotation.lines import LINE, OTHER, read_lines
 from bitseq_vb.formats.files import open_bytes
+from bitseq_vb.runtime.garbage import without_collection
 from bitseq_vb.runtime.ragged import join_arrays
 from bitseq_vb.runtime.workers import Workers
 
@@ -43,11 +44,15 @@ def read_annotation(path: Path, workers: Workers) -> Annotation:
         if is_gff3 is None:
             cause = "this is not a GTF or a GFF3, as no line has their nine tab-separated columns"
             raise InputError(path, cause, "Give the annotation of the genome that was aligned to")
-        return parse_annotation(file, path, is_gff3, workers)
+        return parse_annotation(file, path, is_gff3, workers, with_spellings=False)
 
 
-def parse_annotation(file: BinaryIO, path: Path, is_gff3: bool, workers: Workers) -> Annotation:
-    features = Gff3Features() if is_gff3 else GtfFeatures()
+@without_collection()
+def parse_annotation(
+    file: BinaryIO, path: Path, is_gff3: bool, workers: Workers, with_spellings: bool = True
+) -> Annotation:
+    """Spellings are needed only to join the annotation to a FASTA of transcripts."""
+    features = (Gff3Features if is_gff3 else GtfFeatures)(with_spellings)
     contigs: dict[str, int] = {}
     contig_of: list[int] = []
     batches = []

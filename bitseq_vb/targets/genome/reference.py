@@ -25,6 +25,7 @@ from bitseq_vb.formats.bases import NO_SEQUENCE, Sequences
 from bitseq_vb.formats.fasta import Fasta
 from bitseq_vb.formats.names import UNMATCHED
 from bitseq_vb.progress import SILENT, Progress
+from bitseq_vb.runtime.garbage import without_collection
 from bitseq_vb.runtime.ragged import join_arrays
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.exons import Exons
@@ -72,6 +73,7 @@ class Genome:
         return self.chains.first(len(self.labels))
 
 
+@without_collection()
 def read_genome(
     annotation_path: Path, fasta: Path, workers: Workers, progress: Progress = SILENT
 ) -> Genome:
@@ -81,7 +83,7 @@ def read_genome(
         cause = "it has no transcripts: no exon, CDS or RNA line names one"
         raise InputError(annotation_path, cause, "Give a GTF or a GFF3 of genes")
     names = [transcript.name for transcript in annotation.transcripts]
-    labels = [own._replace(gene=own.gene or name) for name, own in annotation.transcripts]
+    labels = [own if own.gene else own._replace(gene=name) for name, own in annotation.transcripts]
     lines = exon_lines(annotation.parts, len(names))
 
     progress.begin(f"Reading {fasta}")
