@@ -24,6 +24,8 @@ from support import (
     write_fasta,
 )
 
+from bitseq_vb.output.multiqc import GENERAL_STATISTICS_JSON
+
 SNAKEFILE = CHECKOUT / "workflow/Snakefile"
 ODD = 'a "b", $(touch x) `touch x`; é'
 
@@ -213,6 +215,9 @@ def test_each_molecule_counts_once_through_star_and_umi_tools(tmp_path, genome):
     genes = read_matrix(tmp_path / "my results/matrices/gene_counts.tsv")
     assert [genes[gene][0] for gene in "ABC"] == pytest.approx([200, 50, 50], abs=3)
     assert (tmp_path / "my results/matrices/gene_unspliced.tsv").exists()
+    assert (tmp_path / "my results/aligned/s/s.lane2.Log.final.out").exists()
+    general = json.loads((tmp_path / "my results/quant/s" / GENERAL_STATISTICS_JSON).read_text())
+    assert general["data"]["s"]["unspliced"] < 1
 
 
 @needs_snakemake

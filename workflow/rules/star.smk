@@ -69,7 +69,8 @@ rule star:
     params:
         reads=star_reads,
         options=STAR_OPTIONS,
-        prefix=lambda wildcards, output: output[0].removesuffix("bam"),
+        # MultiQC names a sample after the file of its summary.
+        prefix=f"{OUTPUT}/aligned/{{sample}}/{{sample}}.lane{{lane}}.",
     threads: 8
     resources:
         mem_mb=growing(40000),
