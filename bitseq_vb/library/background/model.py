@@ -13,8 +13,6 @@ from typing import Any
 import numpy as np
 
 from bitseq_vb.arrays import Floats, Ints
-from bitseq_vb.errors import InputError
-from bitseq_vb.formats.genome_fasta import RIGHT_GENOME
 from bitseq_vb.library.background.levels import add_counts, estimate_levels, new_counts
 from bitseq_vb.library.background.placements import (
     NO_COLUMN,
@@ -39,6 +37,8 @@ _LEAST_CLAIM, _FAINT_CLAIM = 0.01, 0.25
 _LEAST_OPENNESS = 1e-4
 _LEAST_PRIOR = _STRAY_FRAGMENTS = 3
 _OVERHANG_SHARE = 0.3
+_MOST_THINNED = 0.98
+"""So that a sample of nothing but background still shows its layout and lengths."""
 _SPARSE_DISCOUNT = 0.4
 """Under the default prior, a column of n fragments competes as if it had this many fewer."""
 _JUNCTION_PLACES = 10
@@ -60,23 +60,19 @@ class Background:
     def without(self, sample: Sample, spool: Spool, workers: Workers) -> Sample:
         """The sample as if it had no background, in the empty `spool`, to learn from."""
         spool.lanes, spool.leftovers = sample.spool.lanes, sample.spool.leftovers
-        for shares in (self.shares, np.zeros_like(self.shares)):  # In case nothing is left.
 
-            def keep(placed: Placed, shares: Floats = shares) -> tuple[Placed, Ints]:
-                tally = np.zeros(1, TALLY)
-                return _front(placed, keep_mature(placed, self.targets, shares, tally)), tally
+        def keep(placed: Placed) -> tuple[Placed, Ints]:
+            tally = np.zeros(1, TALLY)
+            return _front(placed, keep_mature(placed, self.targets, self.shares, tally)), tally
 
-            totals = np.zeros(1, TALLY).view(np.int64)
-            for placed, tally in sample.spool.map(keep, workers):
-                spool.extend(placed)
-                totals += tally.view(np.int64)
-            if spool.fragments.size:
-                kept = totals.view(TALLY)[0]
-                is_single = np.arange(1 << KINDS) >> 2 * SINGLE > 0
-                singles = (each["by_kinds"][is_single].sum() for each in (kept, sample.tally))
-                kept["orphans"] = sample.tally["orphans"] * next(singles) // max(next(singles), 1)
-                return replace(sample, spool=spool, tally=kept, genome=None)
-        raise InputError(sample.name, "no fragment lies on an annotated transcript", RIGHT_GENOME)
+        totals = np.zeros(1, TALLY).view(np.int64)
+        for placed, tally in sample.spool.map(keep, workers):
+            spool.extend(placed)
+            totals += tally.view(np.int64)
+        kept, is_single = totals.view(TALLY)[0], np.arange(1 << KINDS) >> 2 * SINGLE > 0
+        after, before = (each["by_kinds"][is_single].sum() for each in (kept, sample.tally))
+        kept["orphans"] = sample.tally["orphans"] * after // max(before, 1)
+        return replace(sample, spool=spool, tally=kept, genome=None)
 
     def renumbering(self, strand: Strand, protocol: Protocol) -> Callable[[Placed], Placed]:
         """A function that overwrites placements, to have the table's columns as their targets."""
@@ -136,10 +132,11 @@ def learn_background(sample: Sample, genome: Genome, workers: Workers) -> Backgr
     columns.contested[tile, side] = transcripts + len(genes) + np.arange(len(tile))
     likelier, other = (tiles.genes[tile, side ^ columns.sense ^ flip] for flip in range(2))
     owners = np.where((likelier == NO_GENE) & (columns.other_strand > 0.5), other, likelier)
+    shares = (expected + np.sqrt(expected)) / np.maximum(contested, 1)
     return Background(
         targets,
         columns,
-        ((expected + np.sqrt(expected)) / np.maximum(contested, 1)).astype(np.float32),
+        np.minimum(shares, _MOST_THINNED).astype(np.float32),
         np.append(genes, owners),
         np.append(np.zeros(len(genes)), prior).astype(np.int64),
         np.append(np.full(len(genes), TILE_BASES), in_exons + (prior - _SPARSE_DISCOUNT) / level),
