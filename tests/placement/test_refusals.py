@@ -253,6 +253,12 @@ def test_repeated_names_in_a_sam_header(refused, tmp_path):
     assert "the header has repeated names" in refused(sam)
 
 
+def test_a_zero_within_a_name_in_a_bam_header(refused, tmp_path):
+    name = next(iter(read_sequences())).encode()
+    contents = gzip.decompress(SAMPLE.read_bytes()).replace(name + b"\0", b"T\0" + name[1:], 1)
+    assert "the header is corrupt" in refused(write_bgzf(tmp_path / "in.bam", contents))
+
+
 def test_repeated_names_in_a_bam_header(refused, tmp_path, whole):
     contents = gzip.decompress(whole["bam"]).replace(b"TX012.1", b"TX011.1")
     assert "repeated names, such as 'TX011.1'" in refused(write_bgzf(tmp_path / "in.bam", contents))

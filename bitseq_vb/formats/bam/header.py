@@ -83,11 +83,11 @@ def split_header(
     # Each entry has two integers, and a zero after its name.
     names = "".join(opening.names).encode(errors="surrogateescape")
     size = 12 + integer(len(BAM_MAGIC)) + 9 * len(opening.names) + len(names)
+    if opening.names and integer(size - 4) != opening.lengths[-1]:  # A name has a zero within it.
+        raise damaged(source, "the header is corrupt")
     while len(taken) > 1 and size > (first := len(taken[0]) - HEADROOM - PADDING):
         size -= first
         del taken[0]
-    if len(taken[0]) - size < HEADROOM + PADDING:
-        raise damaged(source, "the header is corrupt")
     taken[0] = taken[0][size:]
     return header, chain(taken, chunks)
 

@@ -7,7 +7,6 @@ names, so it gets a temporary copy.
 import hashlib
 import re
 import tempfile
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from io import FileIO
@@ -20,6 +19,10 @@ from bitseq_vb.formats.bam.opening import open_with_pysam
 from bitseq_vb.placement.alignments.htslib import PIECE, Read, converted_to_bam
 
 MAGIC = b"CRAM"
+_FIRST_CONTAINER = 26
+"""Where the container that holds the header begins, with the size of its contents."""
+_CONTAINER_FIELDS = 1 << 10
+"""More bytes than a container's other fields need."""
 _CHECKSUM = re.compile(r"(?m)^@SQ(?=.*\tSN:([^\t\n]+))(?=.*\tM5:(\w+))")
 _END_OF_FILE_MARK = b"\xe0EOF"
 
@@ -49,17 +52,12 @@ def as_bam(
     file: FileIO | None = None,
 ) -> Iterator[Read]:
     """`file` is as for `converted_to_bam`."""
-    taken: deque[bytes] = deque()
-
-    def pieces() -> Iterator[bytes]:
-        while piece := read(PIECE):
-            taken.append(piece)
-            yield piece
+    unread = [_read_past_header(read)]
 
     def read_from_start(size: int) -> bytes:
-        return taken.popleft() if taken else read(size)
+        return unread.pop() if unread else read(size)
 
-    opening = open_with_pysam(pieces(), source)
+    opening = open_with_pysam(unread, source)
     header, checksums = Header.of(opening), dict(_CHECKSUM.findall(opening.text))
     header.check(source)
     with tempfile.TemporaryDirectory(prefix="bitseq-vb-", dir=temp_dir) as folder:
@@ -73,6 +71,14 @@ def as_bam(
         options = ["-T", str(reference), "--input-fmt-option", "decode_md=0"]
         with converted_to_bam(read_from_start, source, threads, temp_dir, options, file) as bam:
             yield bam
+
+
+def _read_past_header(read: Read) -> bytes:
+    data = bytearray(read(PIECE))
+    size = int.from_bytes(data[_FIRST_CONTAINER : _FIRST_CONTAINER + 4], "little", signed=True)
+    while len(data) < _FIRST_CONTAINER + _CONTAINER_FIELDS + size and (more := read(PIECE)):
+        data += more
+    return bytes(data)
 
 
 def _write_reference(
