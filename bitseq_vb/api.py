@@ -1,10 +1,10 @@
 """What the command line does, for Python. Nothing here prints; bad input raises InputError."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bitseq_vb.likelihood.build import build_likelihoods
 from bitseq_vb.likelihood.table import Likelihoods
@@ -23,6 +23,9 @@ from bitseq_vb.saved import read_saved, saving
 from bitseq_vb.settings import METHODS, PLOT_FORMATS, Inference, PathLike, Reading
 from bitseq_vb.targets.gene_map import read_gene_map
 
+if TYPE_CHECKING:
+    from bitseq_vb.assignments.recorder import Recorder
+
 
 def quant(
     alignments: Paths | ReadFiles,
@@ -36,31 +39,34 @@ def quant(
     gene_map: PathLike | None = None,
     gencode: bool = False,
     m_alphas: bool = False,
+    assignments: PathLike | None = None,
     threads: int | None = None,
     progress: Progress = SILENT,
 ) -> Quantification:
-    """`likelihoods` and then `infer`. Writes the folder `output`, if one is given."""
+    """`likelihoods` and then `infer`. Writes the folder `output`, if one is given.
+
+    `assignments` may name a BAM file, for each fragment's placements and their probabilities.
+    """
     sources, reference = _sources(alignments), reference_from(transcripts, annotation, genome)
 
     def first_stage() -> Likelihoods:
-        return likelihoods(
-            sources,
-            transcripts,
-            annotation=annotation,
-            genome=genome,
-            reading=reading,
-            threads=threads,
-            progress=progress,
-        )
+        with Workers(threads) as workers:
+            return build_likelihoods(sources, reference, reading, workers, progress, recorder)
 
     given = (
         {"reads": asdict(sources)} if isinstance(sources, ReadFiles) else {"alignments": sources}
     )
     files = {"transcripts": transcripts} if isinstance(reference, Path) else reference._asdict()
     command = {**given, **files, **asdict(reading)}
-    return _infer(
-        first_stage, command, output, inference, gene_map, gencode, m_alphas, threads, progress
-    )
+    watching: AbstractContextManager[Recorder | None] = nullcontext()
+    if assignments is not None:
+        from bitseq_vb.assignments.recorder import recording
+
+        command["assignments"], others = assignments, [*files.values(), gene_map]
+        watching = recording(Path(assignments), sources, others, output, reading.temp_dir)
+    with watching as recorder:
+        choices = inference, gene_map, gencode, m_alphas
+        return _infer(first_stage, command, output, *choices, threads, progress, recorder)
 
 
 def likelihoods(
@@ -166,9 +172,11 @@ def _infer(
     m_alphas: bool,
     threads: int | None,
     progress: Progress,
+    recorder: "Recorder | None" = None,
 ) -> Quantification:
     # The output folder and the gene map come first, so that a mistake shows before the long read.
     others = files_beside_quant_sf(inference.samples, m_alphas)
+    others += [recorder.summary_name] if recorder else []
     with optional_folder(output, QUANT_SF, others) as stage, Workers(threads) as workers:
         annotation = None
         if gene_map is not None:
@@ -190,11 +198,16 @@ def _infer(
             progress.begin(f"Drawing {inference.samples:,} samples")
             samples = sample_counts(source.table, fit, inference, workers)
         result = Quantification(source, inference, fit, source.transcripts.genes, samples)
+        if recorder:
+            progress.begin(f"Writing {recorder.path}")
+            recorder.write_bam(result, workers)
         if stage and output is not None:
             progress.begin(f"Writing {output}")
             command |= asdict(inference) | {"gene_map": gene_map, "gencode": gencode}
             command["threads"] = workers.threads
             write_result(result, stage, sample_name(output), command, m_alphas, workers)
+            if recorder:
+                recorder.write_summary(result, annotation, stage, Path(output), workers)
     return result
 
 

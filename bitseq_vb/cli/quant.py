@@ -17,6 +17,12 @@ from bitseq_vb.cli.summary import summarise
 @options.threads
 @options.reading
 @options.results
+@click.option(
+    "--assignments",
+    metavar="FILE.bam",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write each fragment's placements and their probabilities, for IGV and `view`.",
+)
 @options.prior
 @options.method
 @options.stopping
@@ -41,6 +47,7 @@ def quant(alignments: list[str], output: Path, **chosen: Any) -> None:
             gene_map=chosen["gene_map"],
             gencode=chosen["gencode"],
             m_alphas=chosen["m_alphas"],
+            assignments=chosen["assignments"],
             threads=chosen["threads"],
             progress=screen,
         )

@@ -18,6 +18,7 @@ from bitseq_vb.likelihood.background import (
 )
 from bitseq_vb.likelihood.merging import Fragments, RowMerger
 from bitseq_vb.likelihood.table import Likelihoods, LikelihoodTable, Transcripts
+from bitseq_vb.likelihood.witness import Witness
 from bitseq_vb.placement.doors import read_sample
 from bitseq_vb.placement.placements import COST_UNIT, Placed, Spool
 from bitseq_vb.placement.sample import Sample
@@ -40,14 +41,19 @@ def build_likelihoods(
     reading: Reading,
     workers: Workers,
     progress: Progress,
+    witness: Witness | None = None,
 ) -> Likelihoods:
-    with Spool(reading.temp_dir) as spool:
+    with Spool(reading.temp_dir, witness.reads_of if witness else None) as spool:
         sample = read_sample(sources, reference, spool, reading, workers, progress)
-        return likelihoods_of(sample, reading, workers, progress)
+        return likelihoods_of(sample, reading, workers, progress, witness)
 
 
 def likelihoods_of(
-    sample: Sample, reading: Reading, workers: Workers, progress: Progress
+    sample: Sample,
+    reading: Reading,
+    workers: Workers,
+    progress: Progress,
+    witness: Witness | None = None,
 ) -> Likelihoods:
     progress.begin("Learning the library model")
     genome, background = sample.genome, None
@@ -58,7 +64,7 @@ def likelihoods_of(
     else:
         library = learn_library(sample, reading, workers)
     progress.begin("Building the likelihood table")
-    table, wrong_strand = tabulate(sample, library, workers, background)
+    table, wrong_strand = tabulate(sample, library, workers, background, witness)
 
     reference = sample.transcriptome
     normalisers = np.exp(table.log_normalisers[: table.transcript_count])
@@ -97,7 +103,11 @@ def likelihoods_of(
 
 
 def tabulate(
-    sample: Sample, library: Library, workers: Workers, background: Background | None = None
+    sample: Sample,
+    library: Library,
+    workers: Workers,
+    background: Background | None = None,
+    witness: Witness | None = None,
 ) -> tuple[LikelihoodTable, Floats]:
     """The table, and each transcript's fragments that are left out as antisense RNA."""
     merger, excess = RowMerger(BIN_WIDTH, workers), PerThread(library.strand.new_excess)
@@ -109,6 +119,7 @@ def tabulate(
     renumber = background.renumbering(library.strand, library.protocol) if background else None
 
     def add(placed: Placed) -> None:
+        keep = witness.placements_of(placed, sample, library) if witness else None
         placed = renumber(placed) if renumber else placed
         placed = library.prepare(library.strand.apply(placed, excess.own()))
         transcripts = placed.placements["transcript"].copy()
@@ -118,6 +129,8 @@ def tabulate(
             log_weights = log_likelihoods_of_both(library.protocol, placed.placements, count)
         else:
             log_weights = log_likelihoods(library.protocol, placed.placements)
+        if keep:
+            keep(placed, log_weights)
         merger.add(
             Fragments(sizes.astype(np.int64), transcripts, log_weights, noise_costs / -COST_UNIT)
         )

@@ -16,7 +16,7 @@ TRANSCRIPTS_TSV, GENES_TSV = "transcripts.tsv", "genes.tsv"
 
 def write_transcript_table(result: Quantification, folder: Path) -> None:
     texts = {"name": as_text(result.names), "gene": as_text(result.genes)}
-    numbers = _columns(result, np.arange(len(result.names)))
+    numbers = columns_of_groups(result, np.arange(len(result.names)))
     known = result.likelihoods.transcripts
     labels = {"symbol": as_text(known.symbols), "biotype": as_text(known.biotypes)}
     write_tsv(folder / TRANSCRIPTS_TSV, texts, numbers, labels)
@@ -26,7 +26,7 @@ def write_gene_table(result: Quantification, folder: Path) -> None:
     if not any(result.genes):
         return
     names, gene_of = group_by_gene(result.names, result.genes)
-    numbers = {"transcripts": Column(np.bincount(gene_of)), **_columns(result, gene_of)}
+    numbers = {"transcripts": Column(np.bincount(gene_of)), **columns_of_groups(result, gene_of)}
     numbers["length"] = numbers["length"]._replace(decimals=3)
     for kind in result.background:
         if kind != BACKGROUND_KINDS[INTERGENIC]:
@@ -37,7 +37,7 @@ def write_gene_table(result: Quantification, folder: Path) -> None:
     write_tsv(folder / GENES_TSV, {"name": as_text(names)}, numbers, labels)
 
 
-def _columns(result: Quantification, group_of: Ints) -> dict[str, Column]:
+def columns_of_groups(result: Quantification, group_of: Ints) -> dict[str, Column]:
     """The numbers of each group of transcripts."""
 
     def total(values: Floats) -> Floats:

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from bitseq_vb.arrays import Records
 from bitseq_vb.placement.long.records import LONG_HIT, PART
+from bitseq_vb.placement.scored_reads import KeepReads
 from bitseq_vb.runtime.spill import DiskArray
 from bitseq_vb.runtime.workers import Workers
 
@@ -108,8 +109,11 @@ class Batches:
 class Spool(Batches):
     """All the aligned fragments of a sample."""
 
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(
+        self, folder: Path | None, reads_of: Callable[[int], KeepReads] | None = None
+    ) -> None:
         super().__init__(FRAGMENT, PLACEMENT, folder)
+        self._reads_of = reads_of
         self.long_reads = Batches(PART, LONG_HIT, folder)
         """They wait here until the sample's rates of errors are known."""
         self.lanes: list[str] = []
@@ -124,6 +128,10 @@ class Spool(Batches):
     def begin_lane(self, name: str, leftovers: bool = False) -> None:
         self.lanes.append(name)
         self.leftovers.append(leftovers)
+
+    def reads_keeper(self) -> KeepReads | None:
+        """For one pass over the latest lane, if its reads are wanted."""
+        return self._reads_of(len(self.lanes) - 1) if self._reads_of else None
 
     def append(self, placed: Placed) -> None:
         """Add fragments, or parts of long reads, to the latest lane."""

@@ -41,6 +41,7 @@ from bitseq_vb.placement.mate_search import ON_EVERY_TARGET
 from bitseq_vb.placement.pairing import PARTNERS
 from bitseq_vb.placement.placements import SINGLE, Placed
 from bitseq_vb.placement.sample import TALLY
+from bitseq_vb.placement.scored_reads import KeepReads, ScoredReads
 from bitseq_vb.runtime.bits import load_i32, prefetch
 from bitseq_vb.runtime.jit import inlined, kernel
 from bitseq_vb.targets.transcriptome import RIGHT_FASTA
@@ -60,6 +61,8 @@ class Scored(NamedTuple):
 
 class Scorer:
     """Scores the batches of one file, in any thread."""
+
+    keep_reads: KeepReads | None = None
 
     def __init__(self, targets: Targets, sequences: Sequences, header: Header, source: str) -> None:
         self._targets, self._sequences = targets, sequences
@@ -83,16 +86,23 @@ class Scorer:
         return Scored([output.filled() for output in outputs], groups.names, tally)
 
     def _score_short(self, batch: Batch, groups: Groups) -> Output:
-        return self._until_done(
+        output = self._until_done(
             batch,
             groups,
             lambda room: Output.empty(len(groups.names), room),
             lambda output: self._fill(batch, groups.edges, groups.names, output),
         )
+        if self.keep_reads:
+            self.keep_reads(ScoredReads(batch, *groups, self._targets.entries["transcript"]))
+        return output
 
     def score_long(self, batch: Batch, groups: Groups) -> LongOutput:
         fill = partial(self._fill_long, batch, groups)
-        return self._until_done(batch, groups, LongOutput.empty, fill)
+        output = self._until_done(batch, groups, LongOutput.empty, fill)
+        if self.keep_reads:
+            references, parts = self._targets.entries["transcript"], output.filled().fragments
+            self.keep_reads(ScoredReads(batch, *groups, references, parts["name"]))
+        return output
 
     def _until_done(
         self,

@@ -28,14 +28,16 @@ Read = Callable[[int], bytes]
 
 PIECE = 1 << 20
 
-_SAMTOOLS_VIEW = """
+_SAMTOOLS = """
 import sys, pysam
+command = getattr(pysam, sys.argv[1])
 try:
-    pysam.view(*sys.argv[1:], catch_stdout=False)
+    command(*sys.argv[2:], catch_stdout=False)
 except pysam.SamtoolsError as error:
     sys.exit(error.value.partition("stderr=")[2])
-sys.stderr.write(pysam.view.get_messages() or "")
+sys.stderr.write(command.get_messages() or "")
 """
+SAMTOOLS = (sys.executable, "-P", "-c", _SAMTOOLS)
 # Of some of these htslib only warns, and then counts the read as unaligned or the file as whole.
 _UNKNOWN_NAME = re.compile(r"unrecognized reference name (\S+?);")
 _REPEATED_NAME = re.compile(r"(?:^\[E::.*Duplicate entry|Duplicated sequence) (\S+)")
@@ -59,7 +61,7 @@ def converted_to_bam(
     if file:
         file.seek(0)
     ours, theirs = os.pipe()
-    command = [sys.executable, "-P", "-c", _SAMTOOLS_VIEW, "-u", "--no-PG", *options]
+    command = [*SAMTOOLS, "view", "-u", "--no-PG", *options]
     command += ["-@", str(threads - 1), "-o", f"/dev/fd/{theirs}", "-"]
     with (
         os.fdopen(ours, "rb") as output,

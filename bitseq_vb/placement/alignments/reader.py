@@ -95,6 +95,7 @@ class AlignmentReader(ABC):
         opened = open_alignments(source, bases_for, workers, temp_dir, progress.advance)
         with opened as (header, chunks):
             scorer, batches = self._scorer(header, source), cut_batches(chunks, source)
+            scorer.keep_reads = self._spool.reads_keeper()
             if regroup:
                 self._score_regrouped(scorer, batches, source, keep)
             elif header.sorted_by_position:

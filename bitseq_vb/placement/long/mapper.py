@@ -20,6 +20,7 @@ from bitseq_vb.placement.alignments.fragments import Scorer
 from bitseq_vb.placement.alignments.hits import TARGET, Targets
 from bitseq_vb.placement.long.bam import LONGEST_SHORT_READ, Groups
 from bitseq_vb.placement.long.parts import LongOutput
+from bitseq_vb.placement.scored_reads import KeepReads
 from bitseq_vb.runtime.bits import PADDING
 from bitseq_vb.targets.transcriptome import Transcriptome
 
@@ -72,7 +73,8 @@ class LongReadMapper:
         header = Header(transcriptome.names, sequences.lengths, sorted_by_position=False)
         self._scorer = Scorer(targets, sequences, header, source)
 
-    def __call__(self, reads: Reads) -> list[LongOutput]:
+    def __call__(self, keep: KeepReads | None, reads: Reads) -> list[LongOutput]:
+        self._scorer.keep_reads = keep
         data, added = reads.batch.data, bytearray()
         records, edges = [], [0]
         each = reads.batch.records.tolist(), _bases_at(reads).tolist(), reads.lengths().tolist()

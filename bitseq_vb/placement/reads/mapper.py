@@ -22,9 +22,10 @@ from bitseq_vb.placement.reads.candidates import (
     gather,
     locate,
 )
-from bitseq_vb.placement.reads.queries import Queries, queries_of, read_in
+from bitseq_vb.placement.reads.queries import Queries, names_of, queries_of, read_in
 from bitseq_vb.placement.reads.search import Searcher, find_hits
 from bitseq_vb.placement.reads.seeding import FIRST_SEEDS, MOST_SEEDS, first_seeds
+from bitseq_vb.placement.scored_reads import KeepReads, ScoredReads
 from bitseq_vb.runtime.bits import widen
 from bitseq_vb.runtime.jit import inlined, kernel
 from bitseq_vb.runtime.ragged import join_arrays
@@ -58,8 +59,10 @@ class ShortReadMapper(threading.local):
         self._scratch = ScratchPerThread().own()
         self._placements = np.empty(_PLACEMENTS, PLACEMENT)
 
-    def __call__(self, reads: Reads) -> list[Output]:
+    def __call__(self, keep: KeepReads | None, reads: Reads) -> list[Output]:
         queries = queries_of(reads)
+        if keep:
+            keep(ScoredReads(reads.batch, names_of(reads, queries), reads.edges))
         outputs = self.place(queries)
         outputs[0].tally["qc_failed"] = len(reads.edges) - 1 - len(queries.reads) // 2
         return outputs

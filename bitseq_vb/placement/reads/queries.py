@@ -4,14 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bitseq_vb.arrays import Bytes, Item, Records
+from bitseq_vb.arrays import Bytes, Ints, Item, Records
 from bitseq_vb.formats.bam.records import PAIRED, QC_FAILED, decode, mate_of, name_hash
+from bitseq_vb.formats.bases import BASES_PER_WORD
 from bitseq_vb.formats.fastq.records import Reads
 from bitseq_vb.placement.alignments.stored_reads import read_of
 from bitseq_vb.placement.scoring import NO_READ, Read, read_bases
 from bitseq_vb.runtime.bits import mix, widen
 from bitseq_vb.runtime.jit import inlined, kernel
 
+_FLAG_AT = 18
 QUERY = np.dtype(
     [
         *((name, np.int64) for name in ("name", "bases_at", "qualities_at")),
@@ -34,6 +36,14 @@ def queries_of(reads: Reads) -> Queries:
     return Queries(reads.batch.data, room[: _list_reads(reads, room)])
 
 
+def names_of(reads: Reads, queries: Queries) -> Ints:
+    """Of every fragment of `reads`. Those that failed quality control have 0."""
+    failures = reads.batch.data[reads.batch.records + _FLAG_AT + 1] & QC_FAILED >> 8
+    names = np.zeros(len(reads.edges) - 1, np.int64)
+    names[np.maximum.reduceat(failures, reads.edges[:-1]) == 0] = queries.reads["name"][::2]
+    return names
+
+
 @inlined
 def fill_query(query: Item, name: int, read: Read, paired: bool) -> None:
     query.name, query.bases_at, query.qualities_at = name, read.bases_at, read.qualities_at
@@ -43,6 +53,12 @@ def fill_query(query: Item, name: int, read: Read, paired: bool) -> None:
 @inlined
 def read_in(query: Item) -> Read:
     return Read(query.bases_at, query.qualities_at, widen(query.length), query.flipped, False)
+
+
+@inlined
+def _opening(data: Bytes, read: Read) -> int:
+    count = BASES_PER_WORD
+    return read_bases(data, read, 0, count) >> 64 - 4 * count if read.length >= count else 0
 
 
 @kernel
@@ -55,9 +71,8 @@ def _list_reads(reads: Reads, queries: Records) -> int:
             record = decode(data, at)
             read, flags = read_of(data, record), flags | record.flag
             first, second = (first, read) if mate_of(record) else (read, second)
-        # Names decide which fragments the library is learned from, and need not be unique.
-        opening = read_bases(data, first, 0, 8) >> 32 if first.length >= 8 else 0
-        name = mix(name_hash(data, group[0]), opening)
+        # Hashes must tell fragments apart, and reads' names need not be unique.
+        name = mix(name_hash(data, group[0]), _opening(data, first) ^ _opening(data, second) << 4)
         fill_query(queries[count], name, first, flags & PAIRED != 0)
         fill_query(queries[count + 1], name, second, flags & PAIRED != 0)
         count += 2 * (flags & QC_FAILED == 0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from bitseq_vb.placement.reads.checks import check_mapping, check_mates_differ
 from bitseq_vb.placement.reads.mapper import mapper_for
 from bitseq_vb.placement.reads.sources import lanes_of, open_lane
 from bitseq_vb.placement.sample import TALLY, Sample
+from bitseq_vb.placement.scored_reads import KeepReads
 from bitseq_vb.progress import Progress
 from bitseq_vb.read_files import ReadFiles
 from bitseq_vb.runtime.workers import Workers
@@ -22,7 +24,7 @@ from bitseq_vb.settings import Reading
 from bitseq_vb.targets.genome.reference import Genome
 from bitseq_vb.targets.transcriptome import Transcriptome
 
-Mapper = Callable[[Reads], Sequence[Output | LongOutput]]
+Mapper = Callable[[KeepReads | None, Reads], Sequence[Output | LongOutput]]
 """Places a batch of reads. It is called from many threads at once."""
 
 _REACH = 250
@@ -55,7 +57,7 @@ def map_reads(
             sizes = [file_size(source) for source in sources]
             progress.begin(f"Mapping {name}", sum(filter(None, sizes)) if all(sizes) else None)
             spool.begin_lane(name, has_leftovers)
-            for outputs in lane.map(mapper, workers):
+            for outputs in lane.map(partial(mapper, spool.reads_keeper()), workers):
                 for output in outputs:
                     spool.append(output.filled())
                     tally.view(np.int64)[:] += output.tally.view(np.int64)

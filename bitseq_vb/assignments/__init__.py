@@ -1,0 +1,1 @@
+"""Each fragment's placements with their posterior probabilities, as a BAM file."""
