@@ -90,11 +90,14 @@ with unwinding_on_signals():
 def files_limited_to(size):
     """Writes past this size fail, much as they do on a full disk."""
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    # An import would leave a cut .pyc file, which breaks every later run.
+    without_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
+        sys.dont_write_bytecode = without_bytecode
 
 
 @pytest.mark.usefixtures("sample_output")
