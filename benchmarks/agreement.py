@@ -16,7 +16,7 @@ from benchmarks.accuracy import ERROR_COLUMNS, error_cells
 from benchmarks.inputs import Sample
 from benchmarks.metrics import differing_share, errors
 from benchmarks.processes import quoted, run
-from benchmarks.references import ALIGNMENTS, Reference, align, from_fasta
+from benchmarks.references import ALIGNMENTS, Reference, bowtie2, from_fasta
 from benchmarks.tables import Floats, markdown
 from benchmarks.tools import OURS, Tool, drop_gapped, quantify
 from benchmarks.workspace import Workspace, cached
@@ -47,13 +47,18 @@ def airway_tables(
     return f"{gene_table(reference, counts)}\n{donor_table(counts, donors)}"
 
 
-def real_sample(name: str, reference: Reference, reads: Sequence[Path]) -> Sample:
+def real_sample(
+    name: str, reference: Reference, reads: Sequence[Path], local: bool = False
+) -> Sample:
+    name += "-local" if local else ""
     folder = reference.workspace.root / "samples" / name
-    cached(folder, partial(align, reference, list(reads)))
+    cached(folder, lambda draft: run(bowtie2(reference, list(map(quoted, reads)), local), draft))
     return Sample(name, reference, folder / ALIGNMENTS, reads=tuple(reads))
 
 
-def mapping_table(reference: Reference, files: Sequence[Path], tools: list[Tool]) -> str:
+def mapping_table(
+    reference: Reference, files: Sequence[Path], tools: list[Tool], local: bool
+) -> str:
     """The files are pairs of mates. One of the tools must be ours through the aligner."""
     gene_of = np.unique(list(read_genes(reference.fasta).values()), return_inverse=True)[1]
     rows = []
@@ -62,7 +67,7 @@ def mapping_table(reference: Reference, files: Sequence[Path], tools: list[Tool]
         reference.workspace.pin(f"{name}-reads", reads[0])
         with pysam.FastxFile(str(reads[0])) as records:
             fragments = sum(1 for _ in records)
-        counts = count(real_sample(name, reference, reads), tools, rerun_peers=False)
+        counts = count(real_sample(name, reference, reads, local), tools, rerun_peers=False)
         by_gene = {tool: np.bincount(gene_of, counts[tool]).astype(np.float64) for tool in counts}
         for tool, genes in by_gene.items():
             scaled = genes * by_gene[OURS].sum() / genes.sum()

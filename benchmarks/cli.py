@@ -178,6 +178,7 @@ def agreement(
 @main.command("real-reads")
 @click.argument("name")
 @click.argument("files", type=FILE, nargs=-1, metavar="FASTA R1 R2 [R1 R2]...")
+@click.option("--local", is_flag=True, help="Let bowtie2 clip reads, and align a mate alone.")
 @tool_option
 @our_options_option
 @click.pass_obj
@@ -185,6 +186,7 @@ def real_reads(
     workspace: Workspace,
     name: str,
     files: tuple[Path, ...],
+    local: bool,
     tool_names: tuple[str, ...],
     our_options: str,
 ) -> None:
@@ -192,7 +194,7 @@ def real_reads(
     if len(files) < 3 or len(files) % 2 == 0:
         raise click.UsageError("give a FASTA, and then both mates of each sample")
     tools = choose_tools((*(tool_names or FASTQ_TOOLS), OURS), our_options)
-    click.echo(mapping_table(from_fasta(workspace, name, files[0]), files[1:], tools))
+    click.echo(mapping_table(from_fasta(workspace, name, files[0]), files[1:], tools, local))
 
 
 case_option = click.option(

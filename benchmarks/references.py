@@ -91,12 +91,14 @@ def align(reference: Reference, reads: list[Path], folder: Path, long_reads: boo
     run(command, folder)
 
 
-def bowtie2(reference: Reference, files: list[str]) -> str:
+def bowtie2(reference: Reference, files: list[str], local: bool = False) -> str:
+    """By default, whole pairs only. `local` allows clips, dovetails and mates that align alone."""
+    mode = "--local --dovetail" if local else "--no-mixed"
     threads = reference.workspace.threads
     index = reference.index("bowtie2", f"bowtie2-build {quoted(reference.fasta)} index") / "index"
     inputs = f"-1 {files[0]} -2 {files[1]}" if len(files) > 1 else f"-U {files[0]}"
     return (
-        f"bowtie2 -p {threads} -k 100 -X 1000 --no-mixed --no-discordant -x {quoted(index)} "
+        f"bowtie2 -p {threads} -k 100 -X 1000 {mode} --no-discordant -x {quoted(index)} "
         f"{inputs} | samtools view -b -o {ALIGNMENTS}"
     )
 
