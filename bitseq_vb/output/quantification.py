@@ -56,6 +56,12 @@ class Quantification:
         totals = np.bincount(kinds, self.fit.background).round(COUNT_DECIMALS).tolist()
         return {BACKGROUND_KINDS[kind]: totals[kind] for kind in np.unique(kinds).tolist()}
 
+    @property
+    def origin(self) -> dict[str, float]:
+        """The shares of mature RNA and of each kind of background, if that was modelled."""
+        counts = {"mature": self.ledger["assigned"], **self.background} if self.background else {}
+        return {kind: count / (sum(counts.values()) or 1) for kind, count in counts.items()}
+
     def background_of_transcripts(self, kind: str) -> Floats:
         """Only sums over whole genes have a meaning, as any transcript may stand for its gene."""
         columns = self.likelihoods.table.background

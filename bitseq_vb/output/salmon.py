@@ -66,6 +66,7 @@ def _meta_info(result: Quantification) -> dict[str, Any]:
         "percent_mapped": round(100 * ledger["assigned"] / parts, 4),
         "library_types": [likelihoods.library["type"]] if likelihoods.library else [],
         "ledger": ledger,
+        "origin": {kind: round(share, 6) for kind, share in result.origin.items()},
         **asdict(result.inference.optimiser),
         "method": fit.method,
         "warm_up_method": fit.warm_up_method,
