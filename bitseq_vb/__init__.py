@@ -15,6 +15,7 @@ _NAMES_BY_MODULE = {
     "output.comparison": ("Comparison",),
     "study.merging": ("merge",),
     "study.reporting": ("report",),
+    "study.view.api": ("view",),
     "study.exploration.api": ("cluster", "topics"),
     "study.exploration.reading": ("read_matrix",),
     "study.exploration.mixtures": ("fit_mixture",),
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from bitseq_vb.study.exploration.topic_models import fit_topics as fit_topics
     from bitseq_vb.study.merging import merge as merge
     from bitseq_vb.study.reporting import report as report
+    from bitseq_vb.study.view.api import view as view
 else:
 
     def __getattr__(name: str) -> Any:

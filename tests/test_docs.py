@@ -17,8 +17,9 @@ ROOT = TEST_DATA.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 OWN_PAGES = dict.fromkeys(["merge", "report"], "study.md")
 OWN_PAGES |= dict.fromkeys(["cluster", "topics"], "models.md")
+OWN_PAGES |= {"view": "assignments.md"}
 LAYERS = ["runtime", "formats", "targets", "placement", "library", "likelihood", "inference"]
-LAYERS += ["models", "output", "study", "saved", "api", "cli"]
+LAYERS += ["models", "output", "assignments", "study", "saved", "api", "cli"]
 
 
 @pytest.mark.parametrize(

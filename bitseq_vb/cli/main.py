@@ -14,7 +14,17 @@ from bitseq_vb.runtime.cores import one_blas_thread
 from bitseq_vb.version import __version__
 
 # Each is the function of that name in the module of that name.
-COMMANDS = ("quant", "compare", "likelihoods", "infer", "merge", "report", "cluster", "topics")
+COMMANDS = (
+    "quant",
+    "compare",
+    "likelihoods",
+    "infer",
+    "merge",
+    "report",
+    "view",
+    "cluster",
+    "topics",
+)
 
 
 class _Commands(click.Group):

@@ -3,7 +3,8 @@
 import io
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import count
 from typing import Any
 from xml.etree import ElementTree
@@ -56,11 +57,17 @@ class Pens:
         return style | {"alpha": alpha, "gid": self.mark(sample)}
 
 
+@contextmanager
+def styled() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|.* does not support")
+        yield
+
+
 def draw(plot: Callable[[Axes], object], pens: Pens, size: tuple[float, float] = (4.4, 2.9)) -> str:
     """The SVG element of a figure with one pair of axes."""
     text = io.StringIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|.* does not support")
+    with styled():
         figure = Figure(figsize=size, layout="constrained")
         plot(figure.subplots())
         figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Type")))

@@ -1,0 +1,1 @@
+"""A picture of one gene, with the reads behind its isoforms' counts."""
