@@ -50,10 +50,8 @@ def summarise(result: "Quantification") -> str:
         f"{'stopped' if fit.unconverged else 'converged'} after {fit.iterations:,} iterations, "
         f"bound {fit.bound:,.1f} nats",
     ]
-    if "intergenic" in (background := result.background) or "unspliced" in background:
-        explained = assigned + sum(background.values())
-        shares = {"mature": assigned, **background}.items()
-        lines.insert(1, f"Origin:     {', '.join(f'{n / explained:.1%} {k}' for k, n in shares)}")
+    if shares := [f"{share:.1%} {kind}" for kind, share in result.origin.items()]:
+        lines.insert(1, f"Origin:     {', '.join(shares)}")
     if samples := result.samples:
         verdict = "mixing not judged"
         if mixing := samples.mixing:

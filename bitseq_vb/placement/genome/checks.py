@@ -95,6 +95,11 @@ def check_sample(source: str, genome: Genome, tally: Item) -> list[str]:
         raise InputError(source, cause, RIGHT_GENOME)
 
     warnings = fragment_warnings(tally)
+    if tally["on_transcripts"] < 0.2 * placed and not tally["at_known_junctions"]:
+        warnings.append(
+            f"Only {tally['on_transcripts'] / placed:.1%} of aligned fragments lie on exons. Check "
+            f"that {genome.annotation} is of this assembly, and look for rRNA or DNA."
+        )
     if placed >= 50 and tally["several_hits"] <= 0.001 * placed and repeated_share(genome) > 0.005:
         warnings.append(
             "The alignments have only one locus for each read, so the counts of gene families are "
