@@ -23,15 +23,15 @@ from bitseq_vb.targets.seeds.ranks import K
 COMMON = 200
 """A seed with more places than this is used only if the read's other seeds do not place it."""
 MOST_CANDIDATES = MOST_ALIGNMENTS_PER_FRAGMENT // 2
-SURE = 11 * COST_UNIT
-"""A hit that costs less, as with one mismatch, cannot be beaten by one with a gap."""
 
+_SURE = 11 * COST_UNIT
+"""A hit with no gap that costs less, as one mismatch does, cannot be beaten by one with a gap."""
 _MARGIN = 25 * COST_UNIT
 """A hit that costs this much more than the read's best cannot matter."""
 _MISMATCH_MARGIN = 2
-_MOST_FAILURES = 8
+_MOST_FAILURES = 16
 """Of candidates whose only hope is a gap."""
-_REMEMBERED = 8
+_REMEMBERED = 32
 _OVERHANG_PER_MISMATCH = 6
 _MULTIPLIER = -0x61C8864680B583EB
 
@@ -132,12 +132,14 @@ def align(
         leader = number if candidate.mismatches < candidates[leader].mismatches else leader
 
     best, kept, fits, failures = NOTHING, 0, 0, 0
+    is_sure, best_digest = False, 0
     for step in range(len(candidates)):
         candidate = candidates[leader if step == 0 else step - (step <= leader)]
         needs_gap = candidate.mismatches > candidates[leader].mismatches + _MISMATCH_MARGIN
-        if needs_gap and (best.cost < SURE or failures >= _MOST_FAILURES):
+        is_hopeless = is_sure or (failures >= _MOST_FAILURES and candidate.digest != best_digest)
+        if needs_gap and is_hopeless:
             continue
-        known = 0
+        known = gaps = 0
         while known < fits and work.fits[known].digest != candidate.digest:
             known += 1
         if known < fits:
@@ -147,7 +149,7 @@ def align(
             diagonal, anchor = widen(candidate.diagonal), widen(candidate.anchor)
             oriented = on_strand(read, candidate.reverse)
             alignment, gaps = fit_read(data, oriented, target, diagonal, anchor, work.gaps)
-            failures += needs_gap and (gaps == 0 or alignment.cost > best.cost)
+            failures += needs_gap and (gaps == 0 or alignment.cost > best.cost + _MARGIN)
             if gaps == 0 and fits < _REMEMBERED:
                 _remember(work.fits[fits], candidate, alignment)
                 fits += 1
@@ -158,6 +160,7 @@ def align(
             kept += 1
             if alignment.cost < best.cost:
                 best = Found(0, alignment.cost, alignment.left_clip + alignment.right_clip, -1)
+                is_sure, best_digest = gaps == 0 and best.cost < _SURE, candidate.digest
         elif step == 0:
             best = Found(0, HIGHEST_COST, 0, widen(candidate.target))
     return Found(kept, best.cost, best.clipped, best.partly_on)
