@@ -21,17 +21,19 @@ Result = TypeVar("Result")
 class Lane:
     """Hands out batches of reads to any thread. Two files are inflated at the same time."""
 
-    def __init__(self, files: list[ReadText], marks_seconds: bool) -> None:
+    def __init__(self, files: list[ReadText], marks_seconds: bool, workers: Workers) -> None:
         self._first, self._second = files[0], files[1] if files[1:] else None
-        self._marks_seconds = marks_seconds
+        self._marks_seconds, self._workers = marks_seconds, workers
         self._locks = threading.Lock(), threading.Lock()
         self._interleaved: bool | None = None
         self._finished = False
         self._excess: int | None = None
+        self.first_title = ""
+        """Of a lane that is one file."""
         self.opening = self._next_reads()
         """The first batch, unless there are no reads."""
 
-    def map(self, work: Callable[[Reads], Result], workers: Workers) -> Iterator[Result]:
+    def map(self, work: Callable[[Reads], Result]) -> Iterator[Result]:
         """Do `work` on every batch, in no fixed order."""
 
         def work_on(is_first: bool) -> list[Result]:
@@ -39,7 +41,7 @@ class Lane:
             return [work(reads)] if reads else []
 
         later = takewhile(lambda _: not self._finished, repeat(False))
-        for results in workers.map(work_on, chain([True], later)):
+        for results in self._workers.map(work_on, chain([True], later)):
             yield from results
 
     def _next_reads(self) -> Reads | None:
@@ -82,7 +84,7 @@ class Lane:
                 self._finished = True
                 return None
             if self._interleaved is None:
-                self._interleaved = is_interleaved(piece)
+                self._interleaved, self.first_title = is_interleaved(piece), piece.title(0)
             firsts = np.arange(len(piece.entries))
             if self._interleaved:
                 firsts = starts_of_fragments(piece)

@@ -33,10 +33,19 @@ class Stream(io.RawIOBase):
             size = self._file.readinto(view)
             kept = len(bgzf.END_OF_FILE)
             self._tail = self._tail[-kept:] + view[:size][-kept:].tobytes()
-        if size == 0 and bgzf.is_bgzf(self.head) and not self._tail.endswith(bgzf.END_OF_FILE):
-            raise bgzf.damaged(self._source, "the file is truncated: it has no end-of-file block")
+        if size == 0:
+            self._check_tail(self._tail)
         self._on_read(size)
         return size
+
+    def check_end(self) -> None:
+        """For a file that is not going to be read through this stream."""
+        self._file.seek(max(self._file.seek(0, io.SEEK_END) - len(bgzf.END_OF_FILE), 0))
+        self._check_tail(self._file.read())
+
+    def _check_tail(self, tail: bytes) -> None:
+        if bgzf.is_bgzf(self.head) and not tail.endswith(bgzf.END_OF_FILE):
+            raise bgzf.damaged(self._source, "the file is truncated: it has no end-of-file block")
 
     def inflated(self) -> BinaryIO:
         """Every member of a gzip file is read, as lanes are often joined with `cat`."""

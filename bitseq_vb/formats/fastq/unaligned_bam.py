@@ -41,18 +41,18 @@ class BamLane:
     """Like `Lane`. Any alignments in the file are ignored."""
 
     def __init__(self, stream: Stream, source: str, workers: Workers) -> None:
-        self._source = source
+        self._source, self._workers, self.first_title = source, workers, ""
         chunks = bgzf.inflate(lambda size: stream.read(size) or b"", source, workers)
         self._batches = cut_batches(split_header(chunks, source, aligned=False)[1], source)
         self.opening = next(filter(None, map(self._group, self._batches)), None)
 
-    def map(self, work: Callable[[Reads], Result], workers: Workers) -> Iterator[Result]:
+    def map(self, work: Callable[[Reads], Result]) -> Iterator[Result]:
         def work_on(batch: Batch) -> list[Result]:
             reads = self._group(batch)
             return [work(reads)] if reads else []
 
         yield from [work(self.opening)] if self.opening else []
-        for results in workers.map(work_on, self._batches):
+        for results in self._workers.map(work_on, self._batches):
             yield from results
 
     def _group(self, batch: Batch) -> Reads | None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from bitseq_vb.arrays import Bytes, Ints, Item, Records
 from bitseq_vb.formats.bases import BASES_PER_WORD, Sequences, first_bases, load_bases, not_zero
-from bitseq_vb.limits import MOST_ALIGNMENTS_PER_FRAGMENT
+from bitseq_vb.limits import LONGEST_READ, MOST_ALIGNMENTS_PER_FRAGMENT
 from bitseq_vb.placement.extension import MOST_GAPS, Span, fit_read
 from bitseq_vb.placement.hits import HIGHEST_COST, explains_read, fill_hit
 from bitseq_vb.placement.placements import COST_UNIT
@@ -49,6 +49,8 @@ _FIT = np.dtype([(name, np.int64) for name in ("digest", *Alignment._fields)])
 
 class Workspace(NamedTuple):
     seen: Ints
+    words: Ints
+    """The read's bases on each strand."""
     fits: Records
     gaps: Ints
 
@@ -56,6 +58,7 @@ class Workspace(NamedTuple):
     def empty(cls) -> "Workspace":
         return cls(
             np.empty(4 * MOST_CANDIDATES, np.int64),
+            np.empty((2, LONGEST_READ // BASES_PER_WORD + 1), np.int64),
             np.empty(_REMEMBERED, _FIT),
             np.empty((2 * MOST_GAPS, 2), np.int64),
         )
@@ -126,9 +129,13 @@ def align(
     hits: Records,
 ) -> Found:
     """Fill `hits` with the candidates that are nearly the best."""
-    leader = 0
+    leader = strands = 0
     for number, candidate in enumerate(candidates):
-        _glance(data, on_strand(read, candidate.reverse), packed, candidate)
+        words = work.words[widen(candidate.reverse)]
+        if not strands >> candidate.reverse & 1:
+            strands |= 1 << candidate.reverse
+            _load_words(data, on_strand(read, candidate.reverse), words)
+        _glance(words, read.length, packed, candidate)
         leader = number if candidate.mismatches < candidates[leader].mismatches else leader
 
     best, kept, fits, failures = NOTHING, 0, 0, 0
@@ -167,19 +174,34 @@ def align(
 
 
 @inlined
-def _glance(data: Bytes, read: Read, packed: Bytes, candidate: Item) -> None:
-    """Count the mismatches on the diagonal, and make a digest of them."""
-    start = max(0, -candidate.diagonal)
-    stop = min(read.length, candidate.length - candidate.diagonal)
-    overhang = read.length - (stop - start)
+def _load_words(data: Bytes, read: Read, words: Ints) -> None:
+    for number, at in enumerate(range(0, read.length, BASES_PER_WORD)):
+        words[number] = read_bases(data, read, at, min(BASES_PER_WORD, read.length - at))
+
+
+@inlined
+def _glance(words: Ints, length: int, packed: Bytes, candidate: Item) -> None:
+    """Count the mismatches on the diagonal, and make a digest of them.
+
+    Of a read that overhangs the target's start, only the words within the target are compared.
+    """
+    start, stop = max(0, -candidate.diagonal), min(length, candidate.length - candidate.diagonal)
+    overhang = length - (stop - start)
     mismatches = (overhang + _OVERHANG_PER_MISMATCH - 1) // _OVERHANG_PER_MISMATCH
     digest = (start << 21 | stop) << 1 | candidate.reverse
-    for at in range(start, stop, BASES_PER_WORD):
-        size = min(BASES_PER_WORD, stop - at)
-        expected = load_bases(packed, candidate.origin + candidate.diagonal + at)
-        differences = first_bases(read_bases(data, read, at, size) ^ expected, size)
+    if start:  # The digest would not cover every base.
+        digest = digest * _MULTIPLIER + candidate.origin
+    number, origin = (
+        (start + BASES_PER_WORD - 1) // BASES_PER_WORD,
+        candidate.origin + candidate.diagonal,
+    )
+    at = number * BASES_PER_WORD
+    while at < stop:
+        differences = words[np.uint64(number)] ^ load_bases(packed, origin + at)
+        differences = first_bases(differences, min(BASES_PER_WORD, stop - at))
         mismatches += count_ones(not_zero(differences))
         digest = (digest ^ digest >> 32 ^ differences) * _MULTIPLIER
+        number, at = number + 1, at + BASES_PER_WORD
     candidate.mismatches, candidate.digest = mismatches, digest
 
 

@@ -1,5 +1,7 @@
 """Signs that the reads, or the reference that they were given with, are not what we need."""
 
+import re
+
 import numpy as np
 
 from bitseq_vb.errors import InputError
@@ -13,6 +15,7 @@ from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.seeds.ranks import WINDOW
 
 _OVERRIDE = "If that is expected, as for a negative control, add --allow-unmapped"
+_MATE_NUMBER = re.compile(r"(?<=/)[12](?!\S)|(?<= )[12](?=:[YN]:)")
 _LOW_RATE, _CHANCE_RATE = 0.3, 0.005
 _CLOSE_COST, _CLOSE_SHARE = 0.3, 0.2
 _FEW_TRANSCRIPTS = 1_000
@@ -23,6 +26,24 @@ def check_mates_differ(reads: Reads, sources: tuple[str, ...]) -> None:
     if copies > 0.9 * pairs:
         cause = f"its reads are the same as their mates in {sources[-1]}"
         raise InputError(sources[0], cause, "Give each mate's own file, or one file with -r")
+
+
+def check_not_mates(source: str, title: str, earlier: dict[str, str]) -> list[str]:
+    """Mates that are given as two files of single reads would count each fragment twice.
+
+    `earlier` has the first title of each such file before this one.
+    """
+    for other, others_title in earlier.items():
+        if title == others_title:
+            return [
+                f"{source} and {other} begin with the same read name. "
+                "If they are mates, give them with -1 and -2, or each fragment counts twice."
+            ]
+        if _MATE_NUMBER.sub("", title) == _MATE_NUMBER.sub("", others_title):
+            raise InputError(
+                source, f"its reads are the mates of those in {other}", "Give them with -1 and -2"
+            )
+    return []
 
 
 def check_mapping(sample: Sample, allow_unmapped: bool, workers: Workers) -> list[str]:

@@ -12,7 +12,7 @@ from bitseq_vb.placement.fragments import Output
 from bitseq_vb.placement.long.mapper import LongReadMapper, are_long
 from bitseq_vb.placement.long.parts import LongOutput
 from bitseq_vb.placement.placements import Spool
-from bitseq_vb.placement.reads.checks import check_mapping, check_mates_differ
+from bitseq_vb.placement.reads.checks import check_mapping, check_mates_differ, check_not_mates
 from bitseq_vb.placement.reads.mapper import mapper_for
 from bitseq_vb.placement.reads.sources import lanes_of, open_lane
 from bitseq_vb.placement.sample import TALLY, Sample
@@ -46,6 +46,8 @@ def map_reads(
         sample = Sample(name, reference.transcriptome, spool, tally[0], warnings, reference, _REACH)
     else:
         sample = Sample(name, reference, spool, tally[0], [])
+    titles: dict[str, str] = {}
+    doubts: list[str] = []
     for sources in lanes:
         name = " and ".join(sources)
         has_leftovers = len(sources) == 1 and bool(files.first)
@@ -53,17 +55,20 @@ def map_reads(
             if lane.opening is None:
                 continue
             check_mates_differ(lane.opening, sources)
+            if lane.first_title:
+                doubts += check_not_mates(name, lane.first_title, titles)
+                titles[name] = lane.first_title
             mapper = mapper or _mapper_for(lane.opening, name, sample, reading, workers, progress)
             sizes = [file_size(source) for source in sources]
             progress.begin(f"Mapping {name}", sum(filter(None, sizes)) if all(sizes) else None)
             spool.begin_lane(name, has_leftovers)
-            for outputs in lane.map(partial(mapper, spool.reads_keeper()), workers):
+            for outputs in lane.map(partial(mapper, spool.reads_keeper())):
                 for output in outputs:
                     spool.append(output.filled())
                     tally.view(np.int64)[:] += output.tally.view(np.int64)
     sample = sample.with_long_reads(workers)
     warnings = check_mapping(sample, reading.allow_unmapped, workers)
-    return replace(sample, warnings=sample.warnings + warnings)
+    return replace(sample, warnings=sample.warnings + doubts + warnings)
 
 
 def _mapper_for(
