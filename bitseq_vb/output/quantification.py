@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bitseq_vb.arrays import Floats
-from bitseq_vb.likelihood.table import BACKGROUND_KINDS, NO_OWNER, Likelihoods
+from bitseq_vb.likelihood.table import BACKGROUND_KINDS, INTERGENIC, NO_OWNER, Likelihoods
 from bitseq_vb.models.abundance.fit import Fit
 from bitseq_vb.models.abundance.samples import Samples
 from bitseq_vb.settings import Inference
@@ -58,8 +58,10 @@ class Quantification:
 
     @property
     def origin(self) -> dict[str, float]:
-        """The shares of mature RNA and of each kind of background, if that was modelled."""
-        counts = {"mature": self.ledger["assigned"], **self.background} if self.background else {}
+        """The shares of mature RNA and of each kind of background, if there was a genome."""
+        if BACKGROUND_KINDS[INTERGENIC] not in self.background:
+            return {}
+        counts = {"mature": self.ledger["assigned"], **self.background}
         return {kind: count / (sum(counts.values()) or 1) for kind, count in counts.items()}
 
     def background_of_transcripts(self, kind: str) -> Floats:
