@@ -45,7 +45,7 @@ _CIGAR_WORDS = 32 * LONGEST_READ
 _ON_EXONS, _SPLICED, _AT_JUNCTION = 1, 2, 4
 """Signs of whether the annotation fits the alignments."""
 _FRAYED = 15
-"""An alignment that stops this near a transcript's end has reached it."""
+"""An alignment that stops this near a transcript's end, or a junction, has reached it."""
 
 
 class Places(NamedTuple):
@@ -150,7 +150,7 @@ def _align(
     for last, listed in enumerate(found):
         exon = exons[listed]
         for segment in segments[1:]:
-            signs |= _AT_JUNCTION * (segment.start == exon.start)
+            signs |= _AT_JUNCTION * (abs(segment.start - exon.start) <= _FRAYED)
         if last + 1 < len(found) and exons[found[last + 1]].chain == exon.chain:
             continue
         word = (

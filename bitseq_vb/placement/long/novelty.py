@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bitseq_vb.arrays import Floats, Ints, Records
+from bitseq_vb.arrays import Bools, Floats, Ints, Records
 from bitseq_vb.placement.placements import LONGEST_FRAGMENT, PLACEMENT, Placed
 from bitseq_vb.runtime.jit import kernel
 
@@ -22,6 +22,7 @@ AT_5, AT_3, WITHIN = range(3)
 NOWHERE = -1
 """A fragment's `novel` if it is spliced and lies on no annotated gene."""
 _SMALL_EXON = 12
+_MOST_COMMON = 3
 _LEAST_ODDS, _PLAIN_ODDS = 3, 50
 _CELL, _CELL_BITS, _KIND_BITS = 16, 20, 2
 _PLACE, _NEAR_END = 3 * _CELL, 64
@@ -91,6 +92,8 @@ class NovelIsoforms:
     keys: Ints
     """One for each target, in order."""
     widths: Floats
+    is_common: Bools
+    """Among its transcript's commonest, which alone may claim reads that show no difference."""
     found_at: Ints
     """The key of every difference in the sample, in order."""
     found_in: Ints
@@ -114,13 +117,22 @@ class NovelIsoforms:
         keys, targets = np.unique(
             np.where(recurs, centres, cells | _SCATTERED), return_inverse=True
         )
-        widths = np.bincount(targets[cell_of], all_of.widths) / np.bincount(targets, counts)
+        reads = np.bincount(targets, counts)
+        widths = np.bincount(targets[cell_of], all_of.widths) / reads
+        order = np.lexsort((-reads * (keys & _SCATTERED != _SCATTERED), _owner(keys)))
+        ranks = np.argsort(order) - np.searchsorted(_owner(keys), _owner(keys))
 
         scattered = _kind(all_of.keys[~recurs[cell_of] & (all_of.odds > _PLAIN_ODDS)])
         at_ends = (np.bincount(scattered, minlength=3)[:WITHIN] + 1) / (short_ends + 200)
         # In real nanopore reads, long gaps that are errors are about this common.
         return cls(
-            keys, widths, cells, targets, np.append(at_ends, 0.2 * usual.error_rate), lengths
+            keys,
+            widths,
+            ranks < _MOST_COMMON,
+            cells,
+            targets,
+            np.append(at_ends, 0.2 * usual.error_rate),
+            lengths,
         )
 
     @property
@@ -162,7 +174,10 @@ class NovelIsoforms:
         One that ends just there, or at the transcript's own end, is more likely to be whole.
         """
         last = self.lengths[self.owners] - _NEAR_END
-        place, kinds = (self.keys & (1 << _CELL_BITS) - 1) * _CELL - _CELL // 2, _kind(self.keys)
+        place, kinds = (
+            (self.keys & (1 << _CELL_BITS) - 1) * _CELL - _CELL // 2,
+            np.where(self.is_common, _kind(self.keys), -1),
+        )
         return (
             np.searchsorted(self.owners, np.arange(len(self.lengths) + 1)),
             np.where(
