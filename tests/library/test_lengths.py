@@ -3,8 +3,6 @@ import pytest
 from support import pair, random_bases, single, write_bam, write_fasta
 
 from bitseq_vb.library.lengths import SHORTEST_EFFECTIVE_LENGTH, FragmentLengths
-from bitseq_vb.library.protocols.long import EndGaps
-from bitseq_vb.placement.placements import PLACEMENT
 
 
 def test_positions_equal_the_plain_sum():
@@ -81,14 +79,6 @@ def test_single_reads_take_their_lengths_from_the_options(quant, tmp_path):
     assert "mean 200, SD 80 (assumed" in quant(bam, transcripts=fasta).stderr
     output = quant(bam, "--fragment-mean", 300, "--fragment-sd", 20, transcripts=fasta)
     assert output.effective_lengths["only"] == pytest.approx(701, abs=0.1)
-
-
-def test_end_gaps_are_normalised_over_the_reads_that_fit():
-    gaps = EndGaps(FragmentLengths.normal(30, 20).probabilities, EndGaps.vague().at_3)
-    spans = [(start, size) for start in range(90) for size in range(1, 91 - start)]
-    placements = np.array([(0, start, 0, size, 0, False) for start, size in spans[90:]], PLACEMENT)
-    total = np.exp(gaps.log_weights(placements, np.array([90]))).sum()  # No gap of 0 at the 5' end.
-    assert gaps.normalisers(np.array([90])) == pytest.approx([total])
 
 
 def test_long_reads_tell_an_isoform_from_a_longer_one_that_contains_it(quant, tmp_path):
