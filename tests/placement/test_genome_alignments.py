@@ -211,8 +211,7 @@ def test_mates_on_different_contigs_are_discordant_unless_trans_spliced(world):
             world.read(f"far{number}", "chr1", ends[0], PAIRED | FIRST),
             world.read(f"far{number}", "chr2", ends[1], PAIRED | SECOND | REVERSE),
         ]
-    other = Rna("other", [(1_000, 1_500)], contig="chr2")
-    assert world.quant([LONG, other]).ledger["discordant"] == 20
+    assert world.quant([LONG]).ledger["discordant"] == 20
     parts = [(*exon, "chr1") for exon in LONG.exons] + [(1_000, 1_500, "chr2")]
     text = "".join(
         line("exon", start, stop, f'transcript_id "joined"; exon_number {number}', contig=contig)
@@ -264,6 +263,35 @@ def test_one_locus_for_each_read_is_reported_if_genes_are_alike(world):
     assert not world.quant(ALL).meta["warnings"]
     [warning] = world.quant([*ALL, BACKWARD.moved(20_000, name="copy")]).meta["warnings"]
     assert "gene families are unreliable" in warning
+
+
+def test_odd_alignments_are_all_in_the_ledger(world):
+    """Any CIGAR at any place, on transcripts that touch the ends of their contigs."""
+    world.genome = {"chr1": random_bases(3_000, 1), "tiny": random_bases(60, 2)}
+    rnas = [Rna("a", [(0, 300), (310, 311), (900, 1_200)]), Rna("b", [(1_100, 3_000)], "-")]
+    rnas += [Rna("c", [(0, 60)], ".", contig="tiny"), Rna("b", [(5, 20)], contig="tiny")]
+    world.sequence(rnas[0], 3_000)
+    choose, names = world.random.choice, set()
+    for _ in range(1_500):
+        sizes = [(choose([1, 7, 40, 150]), choose("MMMIDN=X")) for _ in range(choose([1, 2, 5]))]
+        sizes = [(choose([1, 30]), choose("SHM")), *sizes, (choose([1, 30]), choose("SHM"))]
+        length = sum(size for size, operation in sizes if operation in "MIS=X")
+        contig, name = choose(["chr1", "chr1", "tiny"]), f"odd{world.random.randrange(700)}"
+        start = world.random.randrange(len(world.genome[contig]))
+        bases = choose(["*", "=" * length, (world.genome[contig][start:] + "N" * 999)[:length]])
+        flag = SECONDARY | PAIRED | choose([FIRST, SECOND]) | choose([0, REVERSE])
+        cigar = "".join(f"{size}{operation}" for size, operation in sizes)
+        world.records.append(Record(name, flag, contig, start, cigar, bases or "*"))
+        names.add(name)
+    ledger = dict(world.quant(rnas).ledger)
+    assert ledger.pop("total") == 3_000 + len(names) == pytest.approx(sum(ledger.values()))
+    assert min(ledger.values()) >= 0
+
+
+def test_few_fragments_on_exons_are_reported(world):
+    world.dna(500)
+    [warning] = world.quant(ALL).meta["warnings"]
+    assert "is of this assembly, and look for rRNA or DNA" in warning
 
 
 def test_an_annotation_of_another_assembly_is_refused(sample):

@@ -49,6 +49,7 @@ ANCHOR = np.dtype(
         ("hard_clip", np.int64),  # of which this many are not stored.
         ("candidates", np.int64),  # Where its exons stop in the fragment's list of them.
         ("mate", np.int64),
+        ("entry", np.int64),  # Of the header.
         ("reverse", np.bool_),
         ("spliced", np.bool_),
     ],
@@ -74,7 +75,7 @@ def find_anchors(
             if count == len(anchors):
                 return 0, TOO_MANY, 0
             anchor = anchors[count]
-            anchor.record, anchor.edits = at, edits
+            anchor.record, anchor.edits, anchor.entry = at, edits, entry
             anchor.mate, anchor.reverse = mate_of(record), reverse
             fault = _anchor(anchor, own, contigs.entries[entry], position)
             if edits == ABSENT and record.read_length not in (0, anchor.stored_length):

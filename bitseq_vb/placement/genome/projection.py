@@ -85,8 +85,7 @@ def project(
         return TOO_MANY_HITS
 
     _cost_unscored(fragment.data, anchors, hits[:hit_count])
-    # Exons that lie far apart were spliced together, whether or not an isoform has them both.
-    if exonic_mates == 3 and hit_count == count and _are_far_apart(anchors):
+    if hit_count == count == 2 and all_mates == 3 and _are_apart(anchors, exonic_mates == 3):
         return DISCORDANT
     return hit_count
 
@@ -219,8 +218,8 @@ def _points(data: Bytes, anchor: Item) -> int:
 
 
 @inlined
-def _are_far_apart(anchors: Records) -> bool:
-    """Whether the fragment has just one place for each mate, with too much between them."""
-    one, other = anchors[0], anchors[len(anchors) - 1]
+def _are_apart(anchors: Records, both_on_exons: bool) -> bool:
+    """Whether two mates cannot be background. Exons that lie far apart were spliced together."""
+    one, other = anchors[0], anchors[1]
     gap = max(one.start - other.stop, other.start - one.stop)
-    return len(anchors) == 2 and bool(gap > _FARTHEST_UNSPLICED_MATE)
+    return bool(one.entry != other.entry or (both_on_exons and gap > _FARTHEST_UNSPLICED_MATE))
