@@ -11,12 +11,12 @@ import pysam
 from benchmarks.tables import markdown
 from bitseq_vb import Inference, Reading
 from bitseq_vb.formats.fasta import read_fasta
-from bitseq_vb.library.learning import learn_library
-from bitseq_vb.library.strand import choose_library_type
+from bitseq_vb.library.model import learn_library
 from bitseq_vb.likelihood.build import tabulate
 from bitseq_vb.models.abundance.fit import NOISE_PRIOR, components_for, fit_abundances
-from bitseq_vb.placement.alignments.reader import Sample, SampleReader
+from bitseq_vb.placement.alignments.reader import SampleReader
 from bitseq_vb.placement.placements import Spool
+from bitseq_vb.placement.sample import Sample
 from bitseq_vb.progress import SILENT
 from bitseq_vb.runtime.workers import SERIAL
 
@@ -49,13 +49,12 @@ def split_by_name(path: Path, folder: Path) -> list[Path]:
 
 def log_likelihood(fitted: Sample, held_out: Sample, bias: bool) -> float:
     """The mean over held-out fragments, under the other half's library model and abundances."""
-    kind = choose_library_type("A", fitted.tally["by_kinds"], fitted.name)
-    library, inference = learn_library(fitted, kind, Reading(bias=bias), SERIAL), Inference()
-    table = tabulate(fitted, library, SERIAL)
+    library, inference = learn_library(fitted, Reading(bias=bias), SERIAL), Inference()
+    table, _ = tabulate(fitted, library, SERIAL)
     fit = fit_abundances(table, components_for(table, inference), inference, SERIAL)
     weights, noise = fit.counts + inference.prior, fit.noise + NOISE_PRIOR
 
-    table = tabulate(held_out, library, SERIAL)
+    table, _ = tabulate(held_out, library, SERIAL)
     rates = weights * np.exp(-table.log_normalisers)
     row_of = np.repeat(np.arange(len(table.fragments)), table.row_sizes)
     entries = np.exp(table.log_weights) * rates[table.transcripts]

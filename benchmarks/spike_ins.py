@@ -17,6 +17,8 @@ from benchmarks.tools import OURS, Sample, all_tools, quantify
 from benchmarks.workspace import Workspace, cached
 
 MIXES = {"mix1": "E0", "mix2": "E1", "mix3": "E2"}
+ASSUMED_LENGTHS = 200, 80
+"""The mean and SD that every tool is told for single reads. They are our defaults."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class SpikeIns:
     def aligned(self, layout: str) -> Sample:
         name = f"{self.name}-{layout}"
         folder = cached(self._samples / name, partial(align, self.reference, self.reads(layout)))
-        return Sample(name, self.reference, folder / ALIGNMENTS, layout, "reverse")
+        return Sample(name, self.reference, folder / ALIGNMENTS, layout, "reverse", ASSUMED_LENGTHS)
 
     @property
     def _samples(self) -> Path:

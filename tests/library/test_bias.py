@@ -7,18 +7,19 @@ import pytest
 from support import REVERSE, pair, random_bases, single, write_bam, write_fasta
 
 from bitseq_vb.formats.fasta import read_fasta
-from bitseq_vb.library import learning
-from bitseq_vb.library.bias import cells
-from bitseq_vb.library.bias.dispersion import Assigned, variance_between_positions
-from bitseq_vb.library.bias.normalisers import mean_weights
+from bitseq_vb.library import model
+from bitseq_vb.library.bias import features
+from bitseq_vb.library.bias.counts import Expectation
+from bitseq_vb.library.bias.model import Bias
+from bitseq_vb.library.bias.panel import choose_panel
+from bitseq_vb.library.bias.priors import Priors, prior_precisions
+from bitseq_vb.library.bias.terms import make_terms
 from bitseq_vb.library.lengths import FragmentLengths
-from bitseq_vb.library.model import Library
-from bitseq_vb.library.strand import LibraryType
 from bitseq_vb.placement.placements import INWARD, PLACEMENT, SINGLE
 from bitseq_vb.runtime.workers import SERIAL
 
 LENGTHS = FragmentLengths.normal(120, 25)
-TEXTS = [random_bases(length, length) for length in (5, 61, 300, 1301, 10_500)]
+TEXTS = [random_bases(length, length) for length in (5, 61, 300, 1301, 12_500)]
 
 
 @pytest.fixture(scope="module")
@@ -27,94 +28,125 @@ def sequences(tmp_path_factory):
     return read_fasta(write_fasta(path, dict(enumerate(TEXTS))), SERIAL).sequences
 
 
-def random_bias(paired):
-    logs = np.random.default_rng(0).normal(0, 0.3, cells.CELLS).astype(np.float32)
-    logs[cells.UNUSED] = 0
-    return cells.Bias(logs, paired, 120, 0.3, np.array([0.5, 0, -1, 2, -0.7], np.float32))
+def random_bias(sequences, paired):
+    """Rough everywhere but in the distance curves, which are smooth beyond the ends."""
+    logs = np.random.default_rng(0).normal(0, 0.3, features.CELLS)
+    for end in range(2):
+        for feature, decay in ((features.FROM_5, 9000), (features.FROM_3, 3000)):
+            curve, edges = logs[features.table(end, feature)], features.DISTANCE_EDGES
+            curve[:] = 3 * curve * (edges < features.NEAR_END) - edges / decay
+    slopes = np.array([0.5, 0, -1, 2, -0.7], np.float32)
+    weights = features.Weights(np.exp(logs).astype(np.float32), slopes, paired, 120, 0.3)
+    return Bias(weights, LENGTHS, sequences)
 
 
-def plain_end(bias, text, end, edge):
-    def weight(table, cell):
-        return bias.log_weights[cells.TABLE_EDGES[6 * end + table] + cell]
-
-    length_class = sum(len(text) >= limit for limit in cells.LENGTH_CLASS_EDGES)
-    total = weight(cells.FROM_5, min(math.isqrt(edge + 64) - 8, 99))
-    total += weight(cells.FROM_3, min(math.isqrt(len(text) - edge + 64) - 8, 99))
-    along = int(19.99 * edge / len(text))
-    total += weight(cells.RELATIVE, 20 * length_class + along)
-    if end == 0 or not bias.paired:
-        total += bias.slopes[TEXTS.index(text)] * (along / 20 - 0.5)
-    for window, offset in enumerate([(-6, 0, 6), (0, -6, -12)][end]):
+def plain_cells(text, end, edge):
+    cells = [
+        np.searchsorted(features.DISTANCE_EDGES, gap, "right") - 1
+        for gap in (edge, len(text) - edge)
+    ]
+    for offset in [(-6, 0, 6), (0, -6, -12)][end]:
         word = text[edge + offset : edge + offset + 6] if edge + offset >= 0 else ""
-        code = int(word.translate(str.maketrans("ACGT", "0123")), 4) if len(word) == 6 else 4096
-        total += weight(cells.OUTER + window, code)
-    return total
+        cells.append(
+            int(word.translate(str.maketrans("ACGT", "0123")), 4) if len(word) == 6 else 4096
+        )
+    window = (
+        text[: max(edge, 120)][-120:] if end else text[max(min(edge, len(text) - 120), 0) :][:120]
+    )
+    cells.append(int(63.99 * (window.count("G") + window.count("C")) / len(window)))
+    return features.TABLE_STARTS[end] + np.array(cells)
 
 
-def plain_gc(bias, text):
-    share = (text.count("G") + text.count("C")) / len(text)
-    return bias.log_weights[cells.TABLE_EDGES[cells.GC] + int(63.99 * share)]
+def plain_weight(bias, text, end, edge):
+    weights = bias.weights
+    slope = weights.slopes[TEXTS.index(text)] * (end or not weights.paired)
+    return weights.of_cells[plain_cells(text, end, edge)].prod() * math.exp(
+        slope * (edge / len(text) - 0.5)
+    )
 
 
-def plain_pair(bias, text, start, size):
-    ends = plain_end(bias, text, 0, start) + plain_end(bias, text, 1, start + size)
-    return ends + plain_gc(bias, text[start : start + size])
-
-
-def plain_single(bias, text, edge, reverse):
-    window = text[max(edge - 120, 0) : edge] if reverse else text[edge : edge + 120]
-    return plain_end(bias, text, int(reverse), edge) + plain_gc(bias, window)
+def plain_masses(bias, text):
+    """The summed weight of fragments by their left end, by their right end, and without bias."""
+    edges = np.arange(len(text) + 1)
+    left, right = (
+        np.array([plain_weight(bias, text, end, edge) for edge in edges]) for end in (0, 1)
+    )
+    fits = LENGTHS.cumulative[edges]
+    if not bias.weights.paired:
+        return 0.3 * left * fits[::-1], 0.7 * right * fits, fits.sum()
+    lengths = LENGTHS.probabilities[: min(len(edges), 400)]
+    before = np.convolve(left, lengths)[: len(edges)]
+    after = np.convolve(right[::-1], lengths)[: len(edges)][::-1]
+    return left * after, right * before, fits.sum()
 
 
 @pytest.mark.parametrize("paired", [True, False])
 def test_placement_weights_equal_the_plain_product(sequences, paired):
-    bias, random = random_bias(paired), np.random.default_rng(1)
+    bias, random = random_bias(sequences, paired), np.random.default_rng(1)
     rows, expected = [], []
     for number in range(600):
         transcript, reverse = number % 5, bool(number % 2) and not paired
         text = TEXTS[transcript]
         size = int(random.integers(1, min(len(text), 200) + 1))
         start = int(random.integers(0, len(text) - size + 1))
-        rows.append((transcript, start, 512, size, 2 * (INWARD if paired else SINGLE), reverse))
-        if paired:
-            expected.append(
-                plain_pair(bias, text, start, size) + np.log(LENGTHS.probabilities[size])
-            )
-        else:
-            edge = start + size if reverse else start
-            room = edge if reverse else len(text) - edge
-            expected.append(
-                plain_single(bias, text, edge, reverse) + np.log(LENGTHS.cumulative[room])
-            )
-    kind = LibraryType("ISF", paired, 0xFF, 1.0, 1, 0, 0, 0)
-    weights = Library(sequences, kind, LENGTHS, True, bias).log_weights(np.array(rows, PLACEMENT))
-    np.testing.assert_allclose(weights, np.array(expected) - 2, atol=1e-4)
+        rows.append((transcript, start, 0, size, 2 * (INWARD if paired else SINGLE), reverse))
+        ends = plain_weight(bias, text, 0, start), plain_weight(bias, text, 1, start + size)
+        expected.append(ends[0] * ends[1] if paired else ends[reverse])
+    found = bias.log_weights(np.array(rows, PLACEMENT))
+    np.testing.assert_allclose(found, np.log(expected), atol=1e-4)
 
 
-def test_paired_normalisers_sum_over_every_start(sequences):
-    bias, expected = random_bias(True), []
-    for text in TEXTS:
-        wanted = np.array([0.25, 0.75]) * LENGTHS.cumulative[len(text)]
-        sizes = np.searchsorted(LENGTHS.cumulative, wanted).tolist()
-        logs = [
-            plain_pair(bias, text, at, size) for size in sizes for at in range(len(text) - size + 1)
-        ]
-        expected.append(np.exp(logs).mean())
-    means = mean_weights(bias, LENGTHS, sequences, np.arange(5), np.full(5, 2), SERIAL)
-    np.testing.assert_allclose(means, expected, rtol=1e-4)
+@pytest.mark.parametrize("paired", [True, False])
+def test_normalisers_sum_over_every_start_and_length(sequences, paired):
+    bias = random_bias(sequences, paired)
+    moments = bias.moments(np.arange(5), SERIAL)
+    # Blocks blur the steep tail of the lengths, which is all that the shortest transcripts hold.
+    for text, found, tolerance in zip(
+        TEXTS, moments, [1e-4, 0.03, 0.005, 0.002, 0.001], strict=True
+    ):
+        left, right, places = plain_masses(bias, text)
+        mass = right if paired else left + right
+        assert found[0] == pytest.approx(mass.sum() / places, rel=tolerance)
+        along = np.average(np.linspace(-0.5, 0.5, len(mass)), weights=mass)
+        assert found[1] / found[0] == pytest.approx(along, abs=0.01)
 
 
-def test_single_read_normalisers_sum_over_every_start(sequences):
-    bias, expected = random_bias(False), []
-    for text in TEXTS:
-        rooms = range(1, len(text) + 1)
-        forward = np.exp([plain_single(bias, text, len(text) - room, False) for room in rooms])
-        reverse = np.exp([plain_single(bias, text, room, True) for room in rooms])
-        expected.append(
-            np.average(0.3 * forward + 0.7 * reverse, weights=LENGTHS.cumulative[rooms])
-        )
-    means = mean_weights(bias, LENGTHS, sequences, np.arange(5), np.full(5, 2), SERIAL)
-    np.testing.assert_allclose(means, expected, rtol=1e-4)
+@pytest.mark.parametrize("paired", [True, False])
+def test_the_sampled_expectation_is_close_to_the_plain_sum(sequences, paired):
+    bias, text = random_bias(sequences, paired), TEXTS[3]
+    panel = choose_panel(np.array([0, 0, 0, 1.0, 0]), np.ones(5), np.arange(5))
+    expectation = Expectation(panel, sequences, LENGTHS, bias.weights, SERIAL)
+    expectation.set_slopes(bias.weights.slopes)
+    found, _ = expectation.count(np.log(bias.weights.of_cells, dtype=np.float64), np.ones(1), False)
+    expected = np.zeros(features.CELLS)
+    for end, masses in enumerate(plain_masses(bias, text)[:2]):
+        for edge, mass in enumerate(masses):
+            expected[plain_cells(text, end, edge)] += mass
+    expected *= found.sum() / expected.sum()
+    assert np.abs(found.sum(axis=0) - expected).sum() < 0.04 * expected.sum()
+
+
+def test_collecting_is_the_transpose_of_expanding():
+    random = np.random.default_rng(0)
+    counts = random.gamma(1, 10, features.CELLS)
+    for term in make_terms(False, counts):
+        values, own = random.normal(size=len(term.groups)), counts[term.cells]
+        assert term.expand(values) @ own == pytest.approx(values @ term.collect(own))
+
+
+def test_shrinkage_has_no_cliff_as_the_evidence_grows():
+    random, information = np.random.default_rng(0), np.full((16, 18), 100.0)
+    noise, truth = random.normal(0, 10, information.shape), random.normal(0, 1, 18)
+    kept = []
+    for size in np.linspace(0, 0.2, 400):
+        scores = noise + size * truth * information
+        precision = prior_precisions(
+            Priors(np.zeros(18, int), np.ones(18)), scores, information, 1600, 1
+        )[0]
+        kept.append(1600 / (1600 + precision))
+    assert kept[0] == 0
+    assert kept[-1] > 0.95
+    assert np.abs(np.diff(kept)).max() < 0.05
 
 
 def simulate(folder, weigh, paired=True, tries=700):
@@ -181,7 +213,8 @@ def test_transcripts_that_decay_at_rates_of_their_own_get_tilts(quant, tmp_path)
     bam = write_bam(tmp_path / "a.bam", sequences, records)
     output = quant(bam, transcripts=write_fasta(tmp_path / "t.fa", sequences))
     assert output.meta["library"]["bias"]["tilt_sd"] == pytest.approx(0.5, abs=0.12)
-    assert np.ptp(list(output.effective_lengths.values())) < 1
+    # The two slopes, were they counted, would put these hundreds of bases apart.
+    assert np.ptp(list(output.effective_lengths.values())) < 4
 
 
 def test_an_unbiased_sample_loses_nothing(quant, tmp_path):
@@ -215,26 +248,41 @@ def test_piles_of_reads_are_not_taken_for_bias(quant, tmp_path, starts, paired):
     bam = write_bam(tmp_path / "a.bam", sequences, records)
     fasta = write_fasta(tmp_path / "t.fa", sequences)
     output = quant(bam, "--fragment-sd", 0, transcripts=fasta)
-    assert output.meta["library"]["bias"] is None
-    assert list(output.tpm.values()) == pytest.approx([200_000] * 5, rel=0.01)
+    # Regular steps put a pile on every 5' end. That is an effect of the ends, worth a few places.
+    assert (output.meta["library"]["bias"] is None) == (starts is not regular_steps)
+    tolerance = 0.02 if starts is regular_steps else 0.01
+    assert list(output.tpm.values()) == pytest.approx([200_000] * 5, rel=tolerance)
 
 
-def test_the_variance_between_positions_equals_the_plain_sum():
-    random, says = np.random.default_rng(0), np.array([1.0, 0.25, 0.0])
-    placements = np.zeros(900, PLACEMENT)
-    placements["transcript"] = np.sort(random.integers(0, 3, 900))
-    placements["start"] = random.integers(0, 100, 900)
-    placements["length"] = 10 * random.integers(10, 20, 900) - placements["start"]
-    assigned = Assigned(np.arange(901), placements, np.ones(900, np.float32))
-    piles = np.zeros((3, 192))
-    ends = placements["start"] + placements["length"]
-    np.add.at(piles, (placements["transcript"], ends), says[placements["transcript"]])
-    plain = 64 * piles.reshape(-1, 64).var(axis=1, ddof=1).sum()
-    assert variance_between_positions(assigned, says, np.full(3, 190)) == pytest.approx(plain)
+def test_fragments_that_pile_up_at_the_ends_do_not_inflate_short_transcripts(quant, tmp_path):
+    random, records = np.random.default_rng(0), []
+    sequences = {f"t{number}": random_bases(300 + 40 * number, number) for number in range(30)}
+    for name, bases in sequences.items():
+        # Each molecule has one fragment at its 5' end, and one in every 200 other places.
+        places = len(bases) - 199
+        starts = [0] * 100 + random.integers(0, places, places // 2).tolist()
+        for number, start in enumerate(starts):
+            records += pair(f"{name}.{number}", sequences, name, start)
+    bam = write_bam(tmp_path / "a.bam", sequences, records)
+    fasta = write_fasta(tmp_path / "t.fa", sequences)
+    corrected, plain = (
+        quant(bam, *options, transcripts=fasta).tpm for options in ([], ["--no-bias"])
+    )
+    assert plain["t0"] > 2 * plain["t29"]
+    assert max(corrected.values()) < 1.2 * min(corrected.values())
+
+
+def test_a_steep_decay_from_the_3_end_leaves_tpm_right(quant, tmp_path):
+    bam, fasta, _, _ = simulate(
+        tmp_path, lambda _, to_end: math.exp((150 - to_end) / 300), tries=2000
+    )
+    output = quant(bam, transcripts=fasta)
+    genes = [output.tpm[f"long{gene}"] + output.tpm[f"tail{gene}"] for gene in range(24)]
+    assert np.std(np.log(genes)) < 0.06
 
 
 def test_a_subsampled_bias_model_ignores_record_order_and_threads(quant, tmp_path, monkeypatch):
-    monkeypatch.setattr(learning, "PLACEMENTS_FOR_BIAS", 8_000)
+    monkeypatch.setattr(model, "PLACEMENTS_FOR_BIAS", 8_000)
     bam, fasta, _, (sequences, records) = simulate(tmp_path, decay_and_priming, tries=400)
     assert len(records) > 3 * 8_000
     shuffled = [records[index] for index in np.random.default_rng(0).permutation(len(records))]

@@ -1,1 +1,1 @@
-"""Position, GC and end-sequence bias, as a product of small tables."""
+"""Position, GC and end-sequence bias, learned by one penalised Poisson regression."""

@@ -1,7 +1,9 @@
-"""The mean bias weight of a transcript, over every start.
+"""The mean bias weight of a transcript, over every start and every fragment length.
 
 Sampling the starts will not do: a small error in the ratio of two isoforms' lengths, multiplied by
-thousands of reads, outweighs the evidence that tells them apart.
+thousands of reads, outweighs the evidence that tells them apart. A fragment's weight is a product
+of its two ends, so the sum is a convolution with the fragment lengths. Those are smooth, which
+lets the ends' weights be added up in short blocks first.
 """
 
 from typing import NamedTuple
@@ -10,46 +12,36 @@ import numpy as np
 
 from bitseq_vb.arrays import Floats, Ints
 from bitseq_vb.formats.bases import Sequences
-from bitseq_vb.library.bias.cells import (
-    DISTANCE_BINS,
-    DISTANCE_EDGES,
-    FROM_3,
-    FROM_5,
-    GC,
+from bitseq_vb.library.bias.features import (
+    FOUR_BITS,
     HEXAMER_OFFSETS,
     HEXAMERS,
     LEFT,
+    NEAR_END,
     OFF_THE_END,
-    OUTER,
-    RELATIVE,
     RIGHT,
-    TABLE_EDGES,
-    TABLES_PER_END,
-    TWO_BITS,
-    Bias,
-    distance_bin,
+    Weights,
+    along,
     gc_bin,
-    gc_scale,
     is_gc,
-    log_slope,
-    relative_bin,
+    position_cells,
+    product,
+    sequence_cells,
 )
 from bitseq_vb.library.lengths import FragmentLengths
 from bitseq_vb.runtime.bits import widen
 from bitseq_vb.runtime.jit import inlined, summing_kernel
 from bitseq_vb.runtime.workers import Workers
 
-_BASES_PER_JOB = 1 << 20
+POWERS = 5
+
+_BASES_PER_JOB = 1 << 19
+_FLAT = 2
 _MARGIN = 12
 """Hexamers begin up to this far outside the transcript."""
-
-
-class _Model(NamedTuple):
-    bias: Bias
-    weights: Floats
-    """The exponentials of its log weights."""
-    cumulative: Floats
-    """Of the fragment lengths."""
+_WIDEST_BLOCK = 16
+_FEWEST_BLOCKS = 32
+"""Short transcripts get narrower blocks, as they hold only the steep tail of the lengths."""
 
 
 class _Profile(NamedTuple):
@@ -57,30 +49,39 @@ class _Profile(NamedTuple):
 
     hexamers: Ints
     gc_before: Ints
-    ends: Floats
-    """The weight of a left and of a right fragment end at each edge between bases."""
+    gc_bins: Ints
+    """Of the window that ends at each edge between bases, and on past the transcript's end."""
+    by_edge: Floats
+    by_block: Floats
+    """The summed weights of left ends, of right ends, and of ends without bias."""
+    partners: Floats
+    """The summed weight of the other ends that an end in each block can have."""
 
 
-def mean_weights(
-    bias: Bias,
+def weighted_moments(
+    weights: Weights,
     lengths: FragmentLengths,
     sequences: Sequences,
     transcripts: Ints,
-    quantiles: Ints,
     workers: Workers,
 ) -> Floats:
-    """One for each of `transcripts`, which must have sequences."""
-    model = _Model(bias, np.exp(bias.log_weights), lengths.cumulative)
-    means = np.empty(len(transcripts))
+    """The mean of a fragment's weight times each power of its `along`. Power 0 is the mean weight.
+
+    There is a row for each of `transcripts`, which must have sequences.
+    """
+    spans, means = _spans(lengths), np.zeros((len(transcripts), POWERS))
 
     def work(job: slice) -> None:
-        size = sequences.lengths[transcripts[job]].max(initial=0) + 1
+        size = sequences.lengths[transcripts[job]].max(initial=0) + 2 * _MARGIN + 2
         profile = _Profile(
-            np.empty(size + 2 * _MARGIN, np.uint16),
+            np.empty(size, np.uint16),
             np.empty(size, np.int32),
-            np.empty((2, size), np.float32),
+            np.empty(2 * size, np.uint8),
+            np.empty(size, np.float32),
+            np.empty((3, size), np.float32),
+            np.empty(size, np.float32),
         )
-        _average(model, quantiles, sequences, transcripts[job], profile, means[job])
+        _average(weights, spans, sequences, transcripts[job], profile, means[job])
 
     job_of = np.cumsum(sequences.lengths[transcripts]) // _BASES_PER_JOB
     cuts = [0, *(np.flatnonzero(np.diff(job_of)) + 1).tolist(), len(transcripts)]
@@ -88,122 +89,128 @@ def mean_weights(
     return means
 
 
+def _spans(lengths: FragmentLengths) -> Floats:
+    """By the width of a block: the probability that a fragment's ends are so many blocks apart."""
+    reach = np.searchsorted(lengths.cumulative, 0.998) + 2
+    spans = np.zeros((_WIDEST_BLOCK + 1, reach + 1), np.float32)
+    for width in range(1, _WIDEST_BLOCK + 1):
+        triangle = np.convolve(np.ones(width), np.ones(width))
+        span = np.convolve(lengths.probabilities[:reach], triangle)[width - 1 :: width]
+        spans[width, : len(span)] = span
+    return spans
+
+
 @summing_kernel
 def _average(
-    model: _Model,
-    quantiles: Ints,
+    weights: Weights,
+    spans: Floats,
     sequences: Sequences,
     transcripts: Ints,
     profile: _Profile,
     means: Floats,
 ) -> None:
-    bias, weights, cumulative = model
-    gc_weights = weights[TABLE_EDGES[GC] :]
     for index, transcript in enumerate(transcripts):
         length = sequences.lengths[transcript]
-        _read_bases(sequences, transcript, profile)
-        for end in (LEFT, RIGHT):
-            slope = bias.slopes[transcript] * (end == LEFT or not bias.paired)
-            _weigh_end(weights, slope, end, length, profile)
-        if bias.paired:
-            means[index] = _over_pairs(
-                gc_weights, cumulative, quantiles[transcript], length, profile
-            )
-        else:
-            means[index] = _over_single_reads(gc_weights, cumulative, bias, length, profile)
+        width = min(length // _FEWEST_BLOCKS + 1, _WIDEST_BLOCK)
+        _read_bases(sequences, transcript, min(weights.window, length), profile)
+        for end in range(2):
+            slope = weights.slopes[transcript] * (end == RIGHT or not weights.paired)
+            _weigh_edges(weights, end, length, profile)
+            _sum_blocks(weights, slope, end, length, width, profile)
+        span = spans[width, : spans.shape[1] // width + 2]
+        blocks = length // width + 1
+        for end in range(LEFT + weights.paired, RIGHT + 1):
+            # The end that a single read does not show has no bias.
+            _find_partners(_FLAT, end, span, blocks, profile)
+            places = 0.0
+            for block in range(blocks):
+                places += profile.by_block[_FLAT, block] * profile.partners[block]
+            share = weights.forward_share if end == LEFT else 1 - weights.forward_share
+            if weights.paired:
+                share = 1.0
+                _find_partners(LEFT, end, span, blocks, profile)
+            for block in range(blocks):
+                weight = share * profile.by_block[end, block] * profile.partners[block] / places
+                add_powers(means[index], weight, along(_middle(block, width, length), length))
 
 
 @inlined
-def _read_bases(sequences: Sequences, transcript: int, profile: _Profile) -> None:
-    packed, length = (
-        sequences.packed[sequences.starts[transcript] >> 1 :],
-        sequences.lengths[transcript],
-    )
+def _read_bases(sequences: Sequences, transcript: int, window: int, profile: _Profile) -> None:
+    length = sequences.lengths[transcript]
+    packed = sequences.packed[sequences.starts[transcript] >> 1 :]
     ending_at, gc_up_to = profile.hexamers[_MARGIN - 5 :], profile.gc_before[1:]
     profile.gc_before[0] = code = strong = 0
-    for at in range(length):
-        base = widen(packed[at >> 1]) >> 4 - 4 * (at & 1) & 15
-        code = (code << 2 | TWO_BITS[base]) & (HEXAMERS - 1)
-        strong += is_gc(base)
-        ending_at[at], gc_up_to[at] = code, strong
+    for byte in range((length + 1) // 2):
+        two, at = widen(packed[byte]), 2 * byte
+        code = code << 4 | FOUR_BITS[two]
+        ending_at[at], ending_at[at + 1] = code >> 2 & HEXAMERS - 1, code & HEXAMERS - 1
+        gc_up_to[at] = strong = strong + is_gc(two >> 4)
+        gc_up_to[at + 1] = strong = strong + is_gc(two & 15)
     for at in range(_MARGIN):
         profile.hexamers[at] = OFF_THE_END
     for at in range(_MARGIN + max(length - 5, 0), length + 2 * _MARGIN):
         profile.hexamers[at] = OFF_THE_END
 
+    before, through, bins = profile.gc_before, profile.gc_before[window:], profile.gc_bins[window:]
+    for at in range(length - window + 1):
+        bins[at] = gc_bin(np.int32(through[at] - before[at]), window)
+    leading, trailing = profile.gc_bins, profile.gc_bins[length + 1 :]
+    first, last = bins[0], bins[length - window]
+    for at in range(window):
+        leading[at], trailing[at] = first, last
+
 
 @inlined
-def _weigh_end(weights: Floats, slope: float, end: int, length: int, profile: _Profile) -> None:
-    edges, row = TABLE_EDGES[end * TABLES_PER_END :], profile.ends[end]
-    outer, core, inner = (
-        weights[edges[OUTER] :],
-        weights[edges[OUTER + 1] :],
-        weights[edges[OUTER + 2] :],
-    )
-    start = 0
-    while start <= length:  # Over stretches in which the position tables stay the same.
-        from_5, from_3 = distance_bin(start), distance_bin(length - start)
-        relative = relative_bin(start, length)
-        stop = length - DISTANCE_EDGES[from_3] + 1
-        if from_5 < DISTANCE_BINS - 1:
-            stop = min(stop, DISTANCE_EDGES[from_5 + 1])
-        while relative_bin(stop - 1, length) != relative:
-            stop -= 1
-        position = weights[edges[FROM_5] + from_5] * weights[edges[FROM_3] + from_3]
-        position *= weights[edges[RELATIVE] + relative]
+def _weigh_edges(weights: Weights, end: int, length: int, profile: _Profile) -> None:
+    outer = profile.hexamers[_MARGIN + HEXAMER_OFFSETS[end, 0] :]
+    core = profile.hexamers[_MARGIN + HEXAMER_OFFSETS[end, 1] :]
+    inner = profile.hexamers[_MARGIN + HEXAMER_OFFSETS[end, 2] :]
+    gc = profile.gc_bins[min(weights.window, length) * (end == LEFT) :]
+    for edge in range(length + 1):
+        cells = sequence_cells(end, outer[edge], core[edge], inner[edge], gc[edge])
+        profile.by_edge[edge] = product(weights.of_cells, cells)
+
+
+@inlined
+def _sum_blocks(
+    weights: Weights, slope: float, end: int, length: int, width: int, profile: _Profile
+) -> None:
+    for block in range(length // width + 1):
+        start, stop = block * width, min((block + 1) * width, length + 1)
+        total = np.float32(0)
+        if start < NEAR_END or stop + NEAR_END > length:
+            for edge in range(start, stop):
+                position = product(weights.of_cells, position_cells(end, edge, length))
+                total += profile.by_edge[edge] * position
+        else:
+            own = profile.by_edge[start:]
+            for edge in range(_WIDEST_BLOCK if width == _WIDEST_BLOCK else width):
+                total += own[edge]
+            total *= product(weights.of_cells, position_cells(end, start + width // 2, length))
         if slope:
-            position *= np.float32(np.exp(log_slope(slope, relative)))
-        outers = profile.hexamers[_MARGIN + start + HEXAMER_OFFSETS[end, 0] :]
-        cores = profile.hexamers[_MARGIN + start + HEXAMER_OFFSETS[end, 1] :]
-        inners = profile.hexamers[_MARGIN + start + HEXAMER_OFFSETS[end, 2] :]
-        stretch = row[start:stop]
-        for at in range(len(stretch)):
-            stretch[at] = position * outer[outers[at]] * core[cores[at]] * inner[inners[at]]
-        start = stop
+            total *= np.exp(np.float32(slope * along(_middle(block, width, length), length)))
+        profile.by_block[end, block], profile.by_block[_FLAT, block] = total, stop - start
 
 
 @inlined
-def _over_pairs(
-    gc_weights: Floats, cumulative: Floats, quantiles: int, length: int, profile: _Profile
-) -> float:
-    """The mean over all starts, at evenly spaced quantiles of the lengths that fit."""
-    longest = min(length, len(cumulative) - 1)
-    total, starts = 0.0, 0
-    for quantile in range(quantiles):
-        size = length_at(cumulative, longest, (quantile + 0.5) / quantiles)
-        left, right = profile.ends[LEFT], profile.ends[RIGHT][size:]
-        gc_before, gc_through, scale = profile.gc_before, profile.gc_before[size:], gc_scale(size)
-        subtotal = np.float32(0)
-        for at in range(length - size + 1):
-            gc = gc_bin(np.int32(gc_through[at] - gc_before[at]), scale)
-            subtotal += left[at] * right[at] * gc_weights[gc]
-        total, starts = total + float(subtotal), starts + length - size + 1
-    return total / starts
+def _middle(block: int, width: int, length: int) -> float:
+    return (block * width + min((block + 1) * width - 1, length)) / 2
 
 
 @inlined
-def _over_single_reads(
-    gc_weights: Floats, cumulative: Floats, bias: Bias, length: int, profile: _Profile
-) -> float:
-    """The mean over all read starts, each as likely as a fragment is to fit beyond it."""
-    total = starts = 0.0
-    gc_before = profile.gc_before
-    for room in range(1, length + 1):
-        size, fits = min(room, bias.usual_length), cumulative[min(room, len(cumulative) - 1)]
-        start, scale = length - room, gc_scale(size)
-        forward = gc_weights[gc_bin(gc_before[start + size] - gc_before[start], scale)]
-        reverse = gc_weights[gc_bin(gc_before[room] - gc_before[room - size], scale)]
-        total += fits * bias.forward_share * forward * profile.ends[LEFT, start]
-        total += fits * (1 - bias.forward_share) * reverse * profile.ends[RIGHT, room]
-        starts += fits
-    return total / starts
+def _find_partners(row: int, end: int, span: Floats, blocks: int, profile: _Profile) -> None:
+    """For each block of this `end`, from the other ends' weights in that `row`."""
+    for block in range(blocks):
+        profile.partners[block] = 0
+    for apart in range(min(len(span), blocks)):
+        others = profile.by_block[row][apart * (end == LEFT) :]
+        partners, probability = profile.partners[apart * (end == RIGHT) :], span[apart]
+        for block in range(blocks - apart):
+            partners[block] += probability * others[block]
 
 
 @inlined
-def length_at(cumulative: Floats, longest: int, quantile: float) -> int:
-    """A quantile of the fragment lengths up to `longest`."""
-    wanted, low, high = quantile * cumulative[longest], 1, longest
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if cumulative[middle] < wanted else (low, middle)
-    return low
+def add_powers(moments: Floats, amount: float, along: float) -> None:
+    for power in range(POWERS):
+        moments[power] += amount
+        amount *= along

@@ -2,21 +2,37 @@
 
 import numpy as np
 
-from bitseq_vb.arrays import Floats
-from bitseq_vb.library.bias.shrinkage import shrink
+from bitseq_vb.arrays import Floats, Ints
 
-LEAST_EVIDENCE = 30.0
-"""Nats by which the slopes, together, must beat having none."""
+_MEDIAN_SQUARE = 0.455
+"""Of a standard normal."""
+_DOUBT = 7.0
+"""Three standard errors of a variance that is estimated by a median, times √n."""
 
 
-def refit_slopes(slopes: Floats, observed: Floats, expected: Floats, dispersions: Floats) -> Floats:
-    """One Newton step, from each transcript's fragments in equal stretches along it.
+def refit_slopes(slopes: Floats, observed: Floats, expected: Floats, lengths: Ints) -> Floats:
+    """One Newton step, from the sums of the powers of `along` over each transcript's fragments.
 
-    The slopes share one prior, so they are all zero unless transcripts really differ.
+    The slopes share a Gaussian prior. It is only as wide as they vary more than the transcripts'
+    curvatures, which show how uneven coverage is for other reasons.
     """
-    along = (np.arange(observed.shape[1]) + 0.5) / observed.shape[1]
-    along = along - np.average(np.broadcast_to(along, expected.shape), 1, expected, keepdims=True)
-    score = ((observed - expected) * along).sum(axis=1) / dispersions
-    precision = (expected * along**2).sum(axis=1) / dispersions
-    refitted, evidence = shrink(score + precision * slopes, precision)
-    return refitted * (evidence >= LEAST_EVIDENCE)
+    fragments = observed[:, 0]
+    _, mean, second, third, fourth = (expected / expected[:, :1]).T
+    variance = np.maximum(second - mean**2, 1e-6)
+    covariance = third - mean * second
+    trend = observed[:, 1] - fragments * mean
+    curvature = observed[:, 2] - fragments * second - covariance / variance * trend
+    curvature_variance = np.maximum(fourth - second**2 - covariance**2 / variance, 1e-6)
+
+    information = fragments * variance
+    scores = trend + information * slopes
+    # Medians, because an isoform that is absent has whatever slope its neighbours' reads give it.
+    best = information >= np.quantile(information, 0.75)
+    # A rate of decay that all share is left to the 3' curve.
+    scores -= information * lengths * np.median((scores / information / lengths)[best])
+    noise = np.median(curvature[best] ** 2 / (fragments * curvature_variance)[best])
+    noise = max(noise / _MEDIAN_SQUARE, 1)
+    spread = np.median(scores[best] ** 2 / information[best]) / _MEDIAN_SQUARE
+    excess = max(spread - noise * (1 + _DOUBT / np.sqrt(best.sum())), 0)
+    prior_variance = excess / np.median(information[best])
+    return prior_variance * scores / (prior_variance * information + noise)

@@ -6,14 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bitseq_vb.arrays import Bools, Floats, Ints, Records
-from bitseq_vb.formats.bases import NO_SEQUENCE, Sequences
-from bitseq_vb.library.bias.cells import NO_BIAS, TABLES, Bias, log_weight_of, prefetch_bases
-from bitseq_vb.library.bias.dispersion import Assigned
-from bitseq_vb.library.bias.fitting import BiasFitter
-from bitseq_vb.library.bias.normalisers import mean_weights
-from bitseq_vb.library.bias.peaks import peak_weights
-from bitseq_vb.library.description import describe_bias
+from bitseq_vb.arrays import Bools, Floats, Records
+from bitseq_vb.formats.bases import Sequences
+from bitseq_vb.library.bias.description import describe_bias
+from bitseq_vb.library.bias.learning import flat_bias, learn_bias
+from bitseq_vb.library.bias.model import Bias
 from bitseq_vb.library.layout import Layout
 from bitseq_vb.library.lengths import SHORTEST_EFFECTIVE_LENGTH, FragmentLengths
 from bitseq_vb.library.open_ends import OpenEnds, learn_open_ends
@@ -25,13 +22,7 @@ from bitseq_vb.runtime.jit import kernel
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import USUAL_FRAGMENT_MEAN, USUAL_FRAGMENT_SD, Reading
 
-LENGTH_QUANTILES = 8
-MOST_BIAS_ROUNDS = 8
-MOMENTUM = 0.8
-SETTLED = 0.01
-"""Rounds stop when less than this share of the fragments moves between transcripts."""
 EM_STEPS = 15
-TRAINING_QUANTILES = 4
 _ASSUMED_PAIRS = 10
 """Lengths that nobody stated count for this many pairs."""
 
@@ -50,52 +41,29 @@ class Fragments(Protocol):
     lengths: FragmentLengths
     open_ends: OpenEnds
     length_correction: bool = True
-    bias: Bias = NO_BIAS
+    bias: Bias | None = None
     origin: dict[str, Any] | None = None
     """The mean and SD of the lengths as they are reported, and where they came from."""
 
     def log_weights(self, placements: Records) -> Floats:
-        result, cells = np.empty(len(placements)), np.empty(TABLES, np.uint16)
-        _weigh(placements, self._logs, self.sequences, self.bias, cells, result)
+        result = self.bias.log_weights(placements) if self.bias else np.zeros(len(placements))
+        _add_lengths(placements, self._logs, self.sequences, result)
         return result
 
     def openness(self, transcripts: int) -> Floats:
         return self.open_ends.openness
 
     def normalisers(self, used: Bools, workers: Workers) -> Floats:
-        has_bases = (self.sequences.starts != NO_SEQUENCE) & (self.sequences.lengths > 0)
-        return self.summed(np.where(used, LENGTH_QUANTILES, 2 * has_bases), workers)
-
-    def summed(self, quantiles: Ints, workers: Workers) -> Floats:
-        """Σ f(length) · bias over all the places in each transcript.
-
-        Bias is summed over every start, at each transcript's number of `quantiles` of the fragment
-        length. Where that is 0, the transcript takes the median weight of the others.
-        """
-        if not self.has_bias or not quantiles.any():
-            return self.positions
-        summed = np.flatnonzero(quantiles)
-        weights = mean_weights(self.bias, self.lengths, self.sequences, summed, quantiles, workers)
-        normalisers = self.positions * np.median(weights / self._peaks[summed]) * self._peaks
-        normalisers[summed] = self.positions[summed] * weights
-        return normalisers
+        """Σ f(length) · bias over all the places in each transcript."""
+        return self.positions * self.bias.mean_weights(workers) if self.bias else self.positions
 
     def effective_lengths(self, normalisers: Floats, workers: Workers) -> Floats:
         """As reported: with the bias weights scaled so that the median transcript's is 1."""
         if not self.length_correction:
             return np.full(len(normalisers), UNCORRECTED_LENGTH)
-        weights = normalisers / self.positions
-        if self.has_bias:
-            # A slope shows where fragments lie, but is too noisy to show how many were lost.
-            sloped = np.flatnonzero(self.bias.slopes)
-            level = self.bias._replace(slopes=0 * self.bias.slopes)
-            quantiles = np.full(len(weights), LENGTH_QUANTILES)
-            weights[sloped] = mean_weights(
-                level, self.lengths, self.sequences, sloped, quantiles, workers
-            )
-            weights /= self._peaks
+        yields = self.bias.yields(normalisers / self.positions, workers) if self.bias else 1.0
         floor = np.clip(self.sequences.lengths, 1, SHORTEST_EFFECTIVE_LENGTH)
-        return np.maximum(self.positions * weights / np.median(weights), floor)
+        return np.maximum(self.positions * yields, floor)
 
     def fragment_lengths(self) -> Floats:
         return self.lengths.probabilities if self.length_correction else np.zeros(0)
@@ -107,12 +75,8 @@ class Fragments(Protocol):
             "length_correction": True,
             "fragment_length": self.origin,
             "open_ends": round(float(self.open_ends.openness.mean()), 4),
-            "bias": describe_bias(self.bias) if self.has_bias else None,
+            "bias": describe_bias(self.bias) if self.bias else None,
         }
-
-    @property
-    def has_bias(self) -> bool:
-        return len(self.bias.log_weights) > 0
 
     @cached_property
     def positions(self) -> Floats:
@@ -122,10 +86,6 @@ class Fragments(Protocol):
         return self.lengths.positions(self.sequences.lengths) + self.open_ends.extra_places
 
     @cached_property
-    def _peaks(self) -> Floats:
-        return peak_weights(self.bias, self.sequences.lengths)
-
-    @cached_property
     def _logs(self) -> _Logs:
         room = self.lengths.cumulative if self.length_correction else np.ones(1)
         with np.errstate(divide="ignore"):
@@ -133,9 +93,7 @@ class Fragments(Protocol):
 
 
 @kernel
-def _weigh(
-    placements: Records, logs: _Logs, sequences: Sequences, bias: Bias, cells: Ints, result: Floats
-) -> None:
+def _add_lengths(placements: Records, logs: _Logs, sequences: Sequences, result: Floats) -> None:
     for index, placement in enumerate(placements):
         if placement.kind >> 1 == SINGLE:
             room = sequences.lengths[placement.transcript] - placement.start
@@ -147,10 +105,7 @@ def _weigh(
                 log_weight = np.log(openness + (1 - openness) * np.exp(log_weight))
         else:
             log_weight = logs.of_length[placement.length]
-        if len(bias.log_weights):
-            prefetch_bases(placements[min(index + 8, len(placements) - 1)], sequences)
-            log_weight += log_weight_of(placement, sequences, bias, cells)
-        result[index] = log_weight
+        result[index] += log_weight
 
 
 def learn_fragments(
@@ -205,29 +160,13 @@ def _learn_lengths(
 def _learn_bias(
     unbiased: Fragments, layout: Layout, training: Training, counts: Floats, workers: Workers
 ) -> Fragments:
-    """Alternate between assigning the fragments and refitting the tables."""
-    flat = NO_BIAS._replace(
-        paired=layout.paired,
-        usual_length=max(1, round(unbiased.lengths.mean)),
-        forward_share=1 - float(training.placements["reverse"].mean()),
-    )
-    fitter = BiasFitter(flat, unbiased.lengths, unbiased.sequences, workers)
-    # Fragments that run past an open end would look like a bias towards the ends.
-    is_closed = unbiased.open_ends.openness.max(axis=0) < 0.3
-    model = unbiased
-    for number in range(MOST_BIAS_ROUNDS):
+    def assign(bias: Bias | None, counts: Floats) -> Floats:
         # The lengths of transcripts with only a fragment or two can hardly move any.
-        normalisers = model.summed(TRAINING_QUANTILES * (counts >= 2), workers)
-        earlier_counts, counts = counts, training.assign(model, normalisers, counts, EM_STEPS)
-        earlier = fitter.bias.log_weights
-        assigned = Assigned(training.edges, training.placements, training.posterior)
-        if not fitter.refit(assigned, counts * is_closed):
-            return unbiased
-        moved = np.abs(counts - earlier_counts).sum() / (2 * counts.sum())
-        if number and moved < SETTLED:
-            break
-        # Short isoforms soak up a 3' bias and give it back slowly, so look ahead.
-        latest = fitter.bias.log_weights
-        ahead = latest + MOMENTUM * (latest - earlier) if number else latest
-        model = replace(model, bias=fitter.bias._replace(log_weights=ahead))
-    return replace(model, bias=fitter.bias)
+        weights = bias.mean_weights(workers, exact=counts >= 2) if bias else 1.0
+        model = replace(unbiased, bias=bias)
+        return training.assign(model, unbiased.positions * weights, counts, EM_STEPS)
+
+    flat = flat_bias(layout.paired, unbiased.lengths, unbiased.sequences)
+    # Fragments that run past an open end would look like a bias towards the ends.
+    trust = np.maximum(1 - 2 * unbiased.open_ends.openness.max(axis=0), 0)
+    return replace(unbiased, bias=learn_bias(flat, training, assign, counts, trust, workers))
