@@ -69,7 +69,7 @@ def bias_curves(metas: Sequence[Meta], pens: Pens) -> dict[str, str]:
     """The weights that were learned, by title. Empty if no sample had bias corrected."""
     biases = [meta["library"].get("bias") for meta in metas]
 
-    def panel(label: str, curve: Callable[[Meta], Curve], **settings: Any) -> str | None:
+    def panel(label: str, curve: Callable[[Meta], Curve | None], **settings: Any) -> str | None:
         def finish(axes: Axes) -> None:
             axes.axhline(1, color="#bbb", linewidth=0.8, zorder=0)
             axes.set(xlabel=label, ylabel="Weight", **settings)
@@ -84,9 +84,15 @@ def bias_curves(metas: Sequence[Meta], pens: Pens) -> dict[str, str]:
         return _curves([curve(bias) if bias else None for bias in biases], pens, finish)
 
     def from_end(key: str) -> Callable[[Meta], Curve]:
-        return lambda bias: (bias["distances"][:56], _weights(bias[key][:56]))
+        def curve(bias: Meta) -> Curve:
+            shown = np.searchsorted(bias["distances"], 3000) + 1
+            return bias["distances"][:shown], _weights(bias[key][:shown])
 
-    def along(bias: Meta) -> Curve:
+        return curve
+
+    def along(bias: Meta) -> Curve | None:
+        if "along_transcript" not in bias:  # Only older folders have it.
+            return None
         weights = np.exp(np.log(_weights(bias["along_transcript"])).mean(axis=0))
         return 100 * (np.arange(len(weights)) + 0.5) / len(weights), weights
 
