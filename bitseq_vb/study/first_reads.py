@@ -1,10 +1,11 @@
 """What the workflow learns from the first reads of a file, before it hands the file to a tool."""
 
 import re
+from contextlib import suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import pysam
 
 from bitseq_vb.errors import InputError
@@ -15,14 +16,27 @@ _UMI_IN_NAME = re.compile(r"([_:])[ACGTN]{3,}([+-][ACGTN]+)?$")
 
 
 def has_long_reads(fastq: str) -> bool:
-    """False for a file that another rule has yet to write."""
-    lengths = np.array([len(line) for line in _opening(fastq)[1::4]], np.int64)
-    return bool(lengths[lengths > 700].sum() > 0.1 * lengths.sum())
+    """As `quant` judges it. False for a file that another rule has yet to write."""
+    return Path(fastq).is_file() and _opens_with_long_reads(fastq)
+
+
+@cache
+def _opens_with_long_reads(fastq: str) -> bool:
+    # Every job parses the Snakefile, and most have no need to load the kernels.
+    from bitseq_vb.placement.long.mapper import are_long
+    from bitseq_vb.placement.reads.sources import open_lane
+    from bitseq_vb.runtime.workers import SERIAL
+
+    # A damaged file fails in its own job, and need not stop the other samples.
+    with suppress(InputError), open_lane((fastq,), False, SERIAL, lambda _: None) as lane:
+        return lane.opening is not None and are_long(lane.opening)
+    return False
 
 
 def has_mate_suffixes(fastq: str) -> bool:
     """Whether names end in /1. STAR would cut them there, and lose a UMI that followed."""
-    return any(line.split()[0].endswith(b"/1") for line in _opening(fastq)[:1] if line)
+    with open_bytes(Path(fastq)) as file:
+        return bool(re.match(rb"\S+/1\s", file.readline()))
 
 
 def dedup_options(bam: str, finds_umis: bool) -> list[str]:
@@ -44,10 +58,3 @@ def dedup_options(bam: str, finds_umis: bool) -> list[str]:
         return [*options, f"--umi-separator={matches[0][1]}"]
     cause = f"its reads, such as {records[0].query_name}, have no UMI in their names or in RX tags"
     raise InputError(bam, cause, "If the UMIs are among the reads' bases, set umi_pattern")
-
-
-def _opening(fastq: str) -> list[bytes]:
-    if not Path(fastq).is_file():
-        return []
-    with open_bytes(Path(fastq)) as file:
-        return [line.strip() for line in islice(file, 4 * _READS)]

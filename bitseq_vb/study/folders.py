@@ -94,7 +94,7 @@ def different_references(sample: ResultFolder, other: ResultFolder, how: str) ->
 
 def require_one_protocol(samples: Sequence[ResultFolder]) -> None:
     """Counts grow with length under one protocol and not under another, so they do not compare."""
-    known = [sample for sample in samples if sample.protocol]
+    known = [sample for sample in samples if sample.protocol and sample.meta["num_mapped"]]
     for sample in known:
         if sample.protocol != known[0].protocol:
             cause = (

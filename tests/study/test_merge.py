@@ -167,6 +167,7 @@ def test_mixed_protocols_are_refused(run, result, refusal, sample_output, tmp_pa
     said = refusal(result("x"), tags)
     assert "its protocol is tags" in said
     assert "--protocol" in said
+    run("merge", tags, result("blank", [0] * 6, num_mapped=0), "-o", tmp_path / "with_blank")
 
     released = {key: value for key, value in library.items() if key != "protocol"}
     old_long = result("long", library=released | {"long_reads": True, "length_correction": False})

@@ -106,9 +106,8 @@ def test_from_reads_to_the_report_on_a_cluster(tmp_path):
 @needs_snakemake
 def test_as_a_module_with_the_comparison(tmp_path, sample_output):
     (tmp_path / "map.tsv").write_text("".join(f"{name}\tall\n" for name in sample_output.counts))
-    settings = configure(
-        tmp_path, [["own", "", "", "own.bam"]], compare=True, gene_map="map.tsv", gibbs_samples=5
-    )
+    chosen = {"compare": True, "gene_map": "map.tsv", "gibbs_samples": 5, "protocol": "fragments"}
+    settings = configure(tmp_path, [["own", "", "", "own.bam"]], **chosen)
     shutil.rmtree(tmp_path / "config")
     (tmp_path / "Snakefile").write_text(f"""
 module bitseq_vb:
@@ -131,6 +130,8 @@ rule align:
     own = Output(tmp_path / "results/quant/own")
     assert own.quant_sf == sample_output.quant_sf
     assert own.meta["num_bootstraps"] == 5
+    detected = sample_output.meta["library"]["protocol_reason"]
+    assert own.meta["library"]["protocol_reason"] != detected
     genes = read_matrix(tmp_path / "results/matrices/gene_counts.tsv")
     assert genes == {"all": [pytest.approx(3900, abs=0.1)]}
     methods = [row["method"] for row in read_table(tmp_path / "results/compare/own/comparison.tsv")]
@@ -170,12 +171,17 @@ def test_the_shipped_configuration_plans_under_the_slurm_profile(tmp_path):
 
 @needs_snakemake
 def test_long_reads_pass_by_the_chosen_aligner(tmp_path):
-    bases = random_bases(1500, 0)
-    (tmp_path / "long.fq").write_text(f"@r\n{bases}\n+\n{'5' * len(bases)}\n")
-    configure(tmp_path, [["l", "long.fq"], ["s", READS[0]]], aligner="bowtie2", protocol="tags")
-    plan = snakemake(tmp_path, "-s", SNAKEFILE, "--dry-run", "-p")
-    assert re.search(r"\(true\) \| .*quant/l .*\n.* --protocol=tags .* -r long.fq", plan)
-    assert plan.count("bowtie2 -p") == 1
+    longest = sorted(read_sequences().values(), key=len)[-4:]
+    reads = [bases[start:] for bases in longest for start in range(50)]
+    entries = (f"@r{n}\n{read}\n+\n{'5' * len(read)}\n" for n, read in enumerate(reads))
+    (tmp_path / "long.fq").write_text("".join(entries))
+    configure(tmp_path, [["l", "long.fq"]], aligner="bowtie2")
+    snakemake(tmp_path, "-s", SNAKEFILE, "--cores", 1)
+    assert not (tmp_path / "results/bitseq-vb-index").exists()
+    output = Output(tmp_path / "results/quant/l")
+    assert output.meta["library"]["protocol"] == "long"
+    assert output.ledger["assigned"] == pytest.approx(200, abs=1)
+    assert (tmp_path / "results/matrices/gene_novel.tsv").exists()
 
 
 @pytest.fixture

@@ -82,9 +82,8 @@ def output_folder(wildcards, output):
 
 
 def is_long(sample):
-    with plain_errors():
-        singles = [lane[0] for lane in SAMPLES[sample].lanes if len(lane) == 1]
-        return config["protocol"] == "long" or any(map(first_reads.has_long_reads, singles))
+    singles = [lane[0] for lane in SAMPLES[sample].lanes if len(lane) == 1]
+    return config["protocol"] == "long" or any(map(first_reads.has_long_reads, singles))
 
 
 def aligner_of(sample):
