@@ -44,7 +44,7 @@ def summarise(result: "Quantification") -> str:
         f", {count:,.0f} {name.replace('_', ' ')}" for name, count in ledger.items() if round(count)
     )
     lines = [
-        f"Fragments:  {assigned:,.0f} of {total:,} assigned ({assigned / total:.1%}){others}",
+        f"Fragments:  {assigned:,.0f} of {total:,} assigned ({assigned / max(total, 1):.1%}){others}",
         *summarise_library(result.likelihoods),
         f"Fit:        {result.inference.optimiser.method} "
         f"{'stopped' if fit.unconverged else 'converged'} after {fit.iterations:,} iterations, "

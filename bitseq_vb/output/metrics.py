@@ -13,7 +13,7 @@ def outcome_percents(ledger: Mapping[str, float]) -> dict[str, float]:
     """Where the fragments went. An outcome that the run did not model is absent."""
     outcomes = {name: count for name, count in ledger.items() if name not in _NOT_OUTCOMES}
     total = sum(outcomes.values()) or 1
-    return {name: 100 * count / total for name, count in outcomes.items()}
+    return {name: 100 * count / max(total, 1) for name, count in outcomes.items()}
 
 
 def strand_percent(library: Mapping[str, Any]) -> float | None:

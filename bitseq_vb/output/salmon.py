@@ -63,7 +63,7 @@ def _meta_info(result: Quantification) -> dict[str, Any]:
         "index_name_hash": likelihoods.transcripts.name_hash,
         "num_processed": parts,
         "num_mapped": round(ledger["assigned"]),
-        "percent_mapped": round(100 * ledger["assigned"] / parts, 4),
+        "percent_mapped": round(100 * ledger["assigned"] / max(parts, 1), 4),
         "library_types": [likelihoods.library["type"]] if likelihoods.library else [],
         "ledger": ledger,
         "origin": {kind: round(share, 6) for kind, share in result.origin.items()},

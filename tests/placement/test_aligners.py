@@ -121,14 +121,18 @@ def test_single_reads(align, quant, command):
 @pytest.mark.parametrize(
     "command", commands(["bowtie2 -x bowtie2 -1 1.fq -2 2.fq", "minimap2 -a -x sr t.fa 1.fq"])
 )
-def test_default_settings_that_report_one_hit_bring_one_warning(align, quant, command):
-    assert quant(align(command), "--quiet").stderr.count(ONE_HIT) == 1
+def test_default_settings_that_report_one_hit_are_completed(align, quant, command):
+    output = quant(align(command), "--quiet")
+    assert output.stderr.count(ONE_HIT) == 1
+    left = quant(align(command), "--complete", "no")
+    assert misplaced(output.counts, true_counts()) < misplaced(left.counts, true_counts()) / 2
 
 
 @needs("bwa")
-def test_hits_that_bwa_leaves_out_of_its_xa_tags_bring_a_warning(align, quant):
-    output = quant(align("bwa mem -h 2 t.fa 1.fq 2.fq"))
+def test_hits_that_bwa_leaves_out_of_its_xa_tags_are_completed(align, quant):
+    output = quant(align("bwa mem -h 2 t.fa 1.fq 2.fq"), "--prior", 1)
     assert "found several equal hits but reported one" in output.stderr
+    assert misplaced(output.counts, quant(SAMPLE, "--prior", 1).counts) < 0.02 * 3_900
 
 
 @needs("bowtie2")

@@ -211,5 +211,7 @@ def test_unspliced_reads_go_to_the_background(run, tmp_path, library):
     reference.append(write_fasta(tmp_path / "genome.fa", {"chr1": genome}))
     reads = write_reads(tmp_path, *mates_of(fragments))
     run("quant", *reads, *reference, "-l", library, "-o", tmp_path / "out")
-    # Some 2,000 of the unspliced fragments lie wholly in exons.
-    assert sum(Output(tmp_path / "out").counts.values()) == pytest.approx(2_400, rel=0.12)
+    exonic = sum(any(bases in own for own in mature.values()) for bases in fragments) - 2_400
+    assert exonic > 1_800
+    counted = sum(Output(tmp_path / "out").counts.values())
+    assert counted == pytest.approx(2_400, abs=0.2 * exonic)

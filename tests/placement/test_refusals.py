@@ -160,7 +160,7 @@ def test_something_else_given_as_alignments(refused, given, contents, cause):
 
 @pytest.mark.parametrize("write", [write_bam, write_sam])
 def test_reads_that_were_never_aligned(refused, tmp_path, write):
-    assert "Align the reads" in refused(write(tmp_path / "input", {}, [Record("r")]))
+    assert "with -1 and -2" in refused(write(tmp_path / "input", {}, [Record("r")]))
 
 
 @pytest.mark.parametrize("records", [[], [Record("r"), Record("s")]])

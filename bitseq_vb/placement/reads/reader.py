@@ -51,6 +51,7 @@ def map_reads(
     for sources in lanes:
         name = " and ".join(sources)
         has_leftovers = len(sources) == 1 and bool(files.first)
+        spool.begin_lane(name, has_leftovers)
         with open_lane(sources, has_leftovers, workers, progress.advance) as lane:
             if lane.opening is None:
                 continue
@@ -61,7 +62,6 @@ def map_reads(
             mapper = mapper or _mapper_for(lane.opening, name, sample, reading, workers, progress)
             sizes = [file_size(source) for source in sources]
             progress.begin(f"Mapping {name}", sum(filter(None, sizes)) if all(sizes) else None)
-            spool.begin_lane(name, has_leftovers)
             for outputs in lane.map(partial(mapper, spool.reads_keeper())):
                 for output in outputs:
                     spool.append(output.filled())
