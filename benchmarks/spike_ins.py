@@ -3,7 +3,7 @@
 import csv
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 from pathlib import Path
@@ -63,10 +63,15 @@ def through_bowtie2(tool: str, library: SpikeIns, layout: str) -> Abundances:
     return quantify(all_tools()[tool], library.aligned(layout)).estimates
 
 
+def from_reads(tool: str, library: SpikeIns, layout: str) -> Abundances:
+    sample = replace(library.aligned(layout), reads=tuple(library.reads(layout)))
+    return quantify(all_tools()[tool], sample).estimates
+
+
 ROUTES: dict[str, Route] = {
     f"bowtie2, {tool}": partial(through_bowtie2, tool)
     for tool in (OURS, f"{OURS}-no-bias", "salmon")
-}
+} | {tool: partial(from_reads, tool) for tool in (f"{OURS}-fastq", "salmon2-fastq")}
 
 
 def find_libraries(workspace: Workspace, folder: Path) -> list[SpikeIns]:

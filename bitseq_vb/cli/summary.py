@@ -40,11 +40,12 @@ def summarise(result: "Quantification") -> str:
     ledger, fit = result.ledger, result.fit
     total, assigned = ledger.pop("total"), ledger.pop("assigned")
     total += ledger.get("extra_parts", 0)
+    share = assigned / max(total, 1)
     others = "".join(
         f", {count:,.0f} {name.replace('_', ' ')}" for name, count in ledger.items() if round(count)
     )
     lines = [
-        f"Fragments:  {assigned:,.0f} of {total:,} assigned ({assigned / max(total, 1):.1%}){others}",
+        f"Fragments:  {assigned:,.0f} of {total:,} assigned ({share:.1%}){others}",
         *summarise_library(result.likelihoods),
         f"Fit:        {result.inference.optimiser.method} "
         f"{'stopped' if fit.unconverged else 'converged'} after {fit.iterations:,} iterations, "
