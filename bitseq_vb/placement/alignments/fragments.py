@@ -165,7 +165,7 @@ def _score(
     Returns the names done, the fault, and the header entry that it concerns.
     """
     tally, fetched = output.tally[0], 0
-    has_umi_tags = has_umi_tag(batch.data, batch.records[0])
+    has_umi_tags = len(names) > 0 and has_umi_tag(batch.data, batch.records[0])
     for number in range(len(names)):
         while fetched < min(edges[number + 1] + _LOOK_AHEAD, len(batch.records)):
             _prefetch_bases(batch, fetched, targets)
