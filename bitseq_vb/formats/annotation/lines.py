@@ -42,8 +42,8 @@ class Row(NamedTuple):
     Parent: str
     gene_id: str
     transcript_id: str
-    protein_id: str
     exon_number: str
+    protein_id: str
     version: str
     Name: str
     locus_tag: str
@@ -60,7 +60,7 @@ class Lines(NamedTuple):
 
 
 _FIELD = {name: number for number, name in enumerate(Row._fields)}
-_CONTIG, _TYPE, _ID, _PARENT, _GENE_ID, _TRANSCRIPT_ID, _PROTEIN_ID, _NUMBER = range(8)
+_CONTIG, _TYPE, _ID, _PARENT, _GENE_ID, _TRANSCRIPT_ID, _NUMBER = range(7)
 _SYNONYMS = {
     "geneID": "gene_id",
     "transcript_version": "version",
@@ -165,7 +165,15 @@ def _scan(
             if line.kind == OTHER:
                 continue  # A title, a track line, or the sequences that may end a GFF3.
             return 0, 0, 0, start
-        _read_attributes(text, at, stop, is_gff3, spans)
+        while stop > at and text[stop - 1] <= _SPACE:
+            stop -= 1
+        quotes = 1
+        if at < stop and text[at] == _QUOTE:  # A spreadsheet quotes the column, and doubles these.
+            at, stop, quotes = at + 1, stop - 1, 2
+        quotes *= not is_gff3
+        # The rest of a GTF's long line is read only if it needs a row of its own.
+        while at < stop and (is_gff3 or not _is_identified(spans, line.kind)):
+            at = _read_attribute(text, at, stop, quotes, spans)
         line.number = min(max(_integer(text, spans[_NUMBER, 0], spans[_NUMBER, 1]), 0), 1 << 30)
         has_place = _has(spans, _PARENT) or _has(spans, _GENE_ID) or _has(spans, _TRANSCRIPT_ID)
         if line.kind == OTHER and not (has_place and (_has(spans, _ID) or not is_gff3)):
@@ -176,6 +184,8 @@ def _scan(
         if recent[slot, 0] != key:
             recent[slot, 0], recent[slot, 1], kinds[rows] = key, rows, line.kind
             rows += 1
+            while at < stop:
+                at = _read_attribute(text, at, stop, quotes, spans)
             for field in range(len(spans)):
                 for at in range(spans[field, 0], spans[field, 1]):
                     cells[size] = max(text[at], _SPACE)
@@ -215,45 +225,45 @@ def _read_columns(text: Bytes, at: int, stop: int, line: Item, spans: Ints) -> i
 
 
 @subroutine
-def _read_attributes(text: Bytes, at: int, stop: int, is_gff3: bool, spans: Ints) -> None:
-    """Fill the span of the first value of each attribute that we use."""
-    while stop > at and text[stop - 1] <= _SPACE:
-        stop -= 1
-    quotes = 1
-    if at < stop and text[at] == _QUOTE:  # A spreadsheet quotes the column, and doubles the rest.
-        at, stop, quotes = at + 1, stop - 1, 2
-    while at < stop:
-        while at < stop and text[at] <= _SPACE:
-            at += 1
-        key = at
-        while at < stop and text[at] > _SPACE and text[at] != _EQUALS and text[at] != _SEMICOLON:
-            at += 1
-        field = _meaning(_KEY_TABLE, text, key, at)
-        while at < stop and (text[at] == _SPACE or text[at] == _EQUALS):
-            at += 1
-        # Between quotes a semicolon is part of the value, as in the gene PIP1;2.
-        quoted = not is_gff3 and at < stop and text[at] == _QUOTE
-        first = at = min(at + quotes * quoted, stop)
-        closing = _QUOTE if quoted else _SEMICOLON
-        while at < stop and text[np.uint64(at)] != closing:
-            at += 1
-        if field >= 0 and not _has(spans, field):
-            last = at
-            while last > first and text[last - 1] <= _SPACE:
-                last -= 1
-            spans[field, 0], spans[field, 1] = first, last
-        while at < stop and text[at] != _SEMICOLON:
-            at += 1
+def _read_attribute(text: Bytes, at: int, stop: int, quotes: int, spans: Ints) -> int:
+    """Fill its span, if we use it and it is the first. Returns where the next one begins."""
+    while at < stop and text[at] <= _SPACE:
         at += 1
+    key = at
+    while at < stop and text[at] > _SPACE and text[at] != _EQUALS and text[at] != _SEMICOLON:
+        at += 1
+    field = _meaning(_KEY_TABLE, text, key, at)
+    while at < stop and (text[at] == _SPACE or text[at] == _EQUALS):
+        at += 1
+    # Between quotes a semicolon is part of the value, as in the gene PIP1;2.
+    quoted = quotes > 0 and at < stop and text[at] == _QUOTE
+    first = at = min(at + quotes * quoted, stop)
+    closing = _QUOTE if quoted else _SEMICOLON
+    while at < stop and text[np.uint64(at)] != closing:
+        at += 1
+    if field >= 0 and not _has(spans, field):
+        last = at
+        while last > first and text[last - 1] <= _SPACE:
+            last -= 1
+        spans[field, 0], spans[field, 1] = first, last
+    while at < stop and text[at] != _SEMICOLON:
+        at += 1
+    return at + 1
+
+
+@inlined
+def _is_identified(spans: Ints, kind: int) -> bool:
+    has_ids = _has(spans, _GENE_ID) and _has(spans, _TRANSCRIPT_ID)
+    return has_ids and (kind != EXON or _has(spans, _NUMBER))
 
 
 @subroutine
 def _row_key(text: Bytes, spans: Ints, kind: int, is_gff3: bool) -> int:
     """A hash, never 0, that is equal for lines which can share a row."""
     is_nameless = kind in (EXON, UTR) and _has(spans, _PARENT)
-    key = int(kind) if is_gff3 or kind == GENE else 0
-    for field in (_CONTIG, _ID, _PARENT, _GENE_ID, _TRANSCRIPT_ID, _PROTEIN_ID):
-        if field != _ID or (is_gff3 and not is_nameless):
+    key = int(kind) if is_gff3 or kind in (GENE, CDS) else 0  # A CDS names its protein.
+    for field in (_CONTIG, _GENE_ID, _TRANSCRIPT_ID, _PARENT, _ID):
+        if field not in (_PARENT, _ID) or (is_gff3 and not (field == _ID and is_nameless)):
             key = mix(key, hash_bytes(text, spans[field, 0], spans[field, 1]))
     return key | 1
 
