@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from benchmarks import long_reads as long
 from benchmarks.accuracy import accuracy_table, background_table, interval_table, score_table
 from benchmarks.agreement import airway_tables, alignment_table, mapping_table
 from benchmarks.inputs import FORMS, INDEXES, Inputs, Sample
@@ -26,8 +27,9 @@ from benchmarks.options import (
     with_recipe,
 )
 from benchmarks.reading import reading_table
-from benchmarks.references import ALIGNMENTS, Reference, from_annotation, from_fasta
+from benchmarks.references import ALIGNMENTS, Reference, from_annotation, from_fasta, from_genome
 from benchmarks.scale import scale_table
+from benchmarks.simulator.platforms import PLATFORMS
 from benchmarks.speed import CASES, serial_table, speed_table
 from benchmarks.spike_ins import spike_in_table
 from benchmarks.tangle import write_tangle
@@ -262,6 +264,46 @@ def scale(
 def spike_ins(workspace: Workspace, folder: Path) -> None:
     """Print the error against the SIRV mixes' molarities, and the distance between replicates."""
     click.echo(spike_in_table(workspace, folder))
+
+
+@main.command("long-reads")
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@source_option("genome", "The FASTA of chr20.", required=True)
+@source_option("gtf", "Its annotation.", required=True)
+@profile_option
+@click.option(
+    "--route",
+    "routes",
+    type=click.Choice(list(long.OUR_ROUTES)),
+    multiple=True,
+    default=["transcriptome"],
+    help="Repeatable.",
+)
+@click.option("--reads", type=POSITIVE, default=20_000, help="In each simulated sample.")
+@click.option("--seed", default=1)
+@click.option("--speed", is_flag=True, help="Also time 1M reads.")
+@click.pass_obj
+def long_reads(
+    workspace: Workspace,
+    folder: Path,
+    genome: Path,
+    gtf: Path,
+    profile: Path,
+    routes: tuple[str, ...],
+    reads: int,
+    seed: int,
+    speed: bool,
+) -> None:
+    """Print errors on real and simulated long reads, beside oarfish's and NanoCount's."""
+    click.echo(long.nanopore_spike_in_table(workspace, folder, routes))
+    reference = from_genome(workspace, "chr20", genome, gtf)
+    samples = {
+        name: long.simulated_long_sample(reference, profile, name, reads, seed)
+        for name in PLATFORMS
+    }
+    click.echo(long.simulated_table(samples, routes))
+    if speed:
+        click.echo(long.long_speed_table(samples["cdna"]))
 
 
 @main.command("held-out")

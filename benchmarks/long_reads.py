@@ -23,6 +23,7 @@ from benchmarks.workspace import Workspace, cached
 
 ANNOTATIONS = ("correct", "extra", "missing")
 SPEED_READS = 1_000_000
+OARFISH, NANOCOUNT = '"${BENCHMARK_OARFISH:-oarfish}"', '"${BENCHMARK_NANOCOUNT:-NanoCount}"'
 
 
 @dataclass(frozen=True)
@@ -56,28 +57,29 @@ class LongSample:
         return cached(folder, partial(run, command)) / "alignments.bam"
 
 
-def _ours(sample: LongSample, reads: str) -> str:
-    return (
-        f"bitseq-vb quant {reads} -t {quoted(sample.fasta)} -o out -p {sample.workspace.threads} "
-        f"-g {quoted(sample.annotated / 'annotation.gtf')}"
-    )
+def _ours(sample: LongSample, reads: str, on_genome: bool = False) -> str:
+    reference = f"-t {quoted(sample.fasta)}"
+    if on_genome:
+        annotation = sample.annotated / "annotation.gtf"
+        reference = f"--annotation {quoted(annotation)} --genome {quoted(sample.genome)}"
+    return f"bitseq-vb quant {reads} {reference} -o out -p {sample.workspace.threads}"
 
 
 def _oarfish(sample: LongSample, bam: Path, options: str) -> str:
-    return f"oarfish -a {quoted(bam)} -o out -j {sample.workspace.threads} {options}"
+    return f"{OARFISH} -a {quoted(bam)} -o out -j {sample.workspace.threads} {options}"
 
 
 def _nanocount(sample: LongSample, options: str) -> str:
     return (
         f"samtools sort -o sorted.bam {quoted(sample.transcriptome_bam())}; "
-        f"samtools index sorted.bam; NanoCount -i sorted.bam -o out.tsv {options}; rm sorted.bam*"
+        f"samtools index sorted.bam; {NANOCOUNT} -i sorted.bam -o out.tsv {options}; rm sorted.bam*"
     )
 
 
 Command = Callable[[LongSample], str]
 OUR_ROUTES: dict[str, Command] = {
     "transcriptome": lambda sample: _ours(sample, quoted(sample.transcriptome_bam())),
-    "genome": lambda sample: _ours(sample, quoted(sample.genome_bam())),
+    "genome": lambda sample: _ours(sample, quoted(sample.genome_bam()), on_genome=True),
     "fastq": lambda sample: _ours(sample, f"-r {quoted(sample.reads)}"),
 }
 OARFISH_SETTINGS = (
@@ -157,8 +159,8 @@ def simulated_long_sample(
     reference: Reference, profile: Path, platform: str, reads: int, seed: int
 ) -> LongSample:
     """The seed chooses the annotation's faults as well as the reads."""
-    workspace, genome = reference.workspace, reference.folder / "genome.fa"
-    isoforms = read_isoforms(reference.folder / "annotation.gtf")
+    workspace, genome = reference.workspace, reference.genome
+    isoforms = read_isoforms(reference.annotation)
 
     def annotate(folder: Path) -> None:
         names = choose_annotated(isoforms, np.random.default_rng([seed, 0]))

@@ -89,15 +89,14 @@ class EndFitter:
     """Refits one end to the same placements, as their shares of their reads change."""
 
     def __init__(self, side: int, placements: Records, lengths: Ints) -> None:
-        self._side, self._transcripts = side, placements["transcript"].astype(np.int64)
+        self._side, self._transcripts = side, placements["transcript"]
         classes = classes_of(lengths)
-        self._bins, keys = np.empty((2, len(placements)), np.int64)
+        self._bins, keys = np.empty(len(placements), np.int16), np.empty(len(placements), np.int64)
         _locate(side, placements, lengths, self._bins, keys)
         self._bins += _BINS * classes[self._transcripts]
-        occupied, own = np.unique(keys, return_inverse=True)
         # A site is centred on any cell that has a read end or is next to one.
-        self._keys = np.unique(occupied + np.arange(-1, 2)[:, None])
-        self._own = np.searchsorted(self._keys, occupied)[own]
+        self._keys = np.unique(np.unique(keys) + np.arange(-1, 2)[:, None])
+        self._own = np.searchsorted(self._keys, keys).astype(np.int32)
         self._owners, self._cells = self._keys >> _CELL_BITS, self._keys & (1 << _CELL_BITS) - 1
         self._classes = classes[self._owners]
         self._limits = np.empty((2, len(self._keys)))
