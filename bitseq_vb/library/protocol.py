@@ -1,6 +1,7 @@
 """What the rest of the program asks of a protocol."""
 
 import typing
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,10 @@ class Protocol(typing.Protocol):
         if not len(lengths := self.fragment_lengths()):
             return np.zeros(len(placements))
         return np.log(np.where(placements["kind"] >> 1 == SINGLE, 1, lengths[placements["length"]]))
+
+    def sequence_bias(self, workers: Workers) -> Callable[[Records], Floats] | None:
+        """If the bases make some fragments likelier: their log weights, centred by transcript."""
+        return None
 
     def openness(self, transcripts: int) -> Floats:
         """How readily reads run past each transcript's 5' end and its 3' end, from 0 to 1."""

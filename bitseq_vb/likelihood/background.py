@@ -1,5 +1,6 @@
 """Putting a sample's background into its table."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -16,16 +17,33 @@ from bitseq_vb.likelihood.table import (
     LikelihoodTable,
 )
 from bitseq_vb.placement.long.novelty import NovelIsoforms
-from bitseq_vb.placement.placements import COST_UNIT
+from bitseq_vb.placement.placements import COST_UNIT, Placed
 from bitseq_vb.targets.genome.tiles import NO_GENE
 
 
-def log_likelihoods_of_both(protocol: Protocol, placements: Records, transcripts: int) -> Floats:
+def log_likelihoods_of_both(
+    protocol: Protocol,
+    placed: Placed,
+    transcripts: int,
+    sequence_bias: Callable[[Records], Floats] | None,
+) -> Floats:
     """Of placements on transcripts, and on the columns of background that follow them."""
+    placements = placed.placements
     is_background, result = placements["transcript"] >= transcripts, np.empty(len(placements))
     result[~is_background] = log_likelihoods(protocol, np.compress(~is_background, placements))
     others = np.compress(is_background, placements)
     result[is_background] = protocol.background_log_weights(others) - others["cost"] / COST_UNIT
+    if sequence_bias:
+        # Background has the same bias. Without it, a silent transcript would fit its reads better.
+        sizes = placed.fragments["placements"]
+        fragment_of = np.repeat(np.arange(len(sizes)), sizes)
+        last = (np.cumsum(sizes) - 1)[fragment_of]
+        is_same = placements["length"] == placements["length"][last]
+        same = np.flatnonzero(is_same & is_background[last] & ~is_background)
+        same = same[np.diff(fragment_of[same], prepend=-1) > 0]
+        of_fragments = np.zeros(len(sizes))
+        of_fragments[fragment_of[same]] = sequence_bias(np.take(placements, same))
+        result[is_background] += of_fragments[fragment_of[is_background]]
     return result
 
 

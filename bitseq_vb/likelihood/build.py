@@ -117,6 +117,8 @@ def tabulate(
     used = np.zeros(count + len(others), np.bool_)
 
     renumber = background.renumbering(library.strand, library.protocol) if background else None
+    is_contested = background is not None and background.prior_fragments.any()
+    sequence_bias = library.protocol.sequence_bias(workers) if is_contested else None
 
     def add(placed: Placed) -> None:
         keep = witness.placements_of(placed, sample, library) if witness else None
@@ -126,7 +128,7 @@ def tabulate(
         used[transcripts] = True
         sizes, noise_costs = placed.fragments["placements"], placed.fragments["noise_cost"]
         if background:
-            log_weights = log_likelihoods_of_both(library.protocol, placed.placements, count)
+            log_weights = log_likelihoods_of_both(library.protocol, placed, count, sequence_bias)
         else:
             log_weights = log_likelihoods(library.protocol, placed.placements)
         if keep:

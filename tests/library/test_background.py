@@ -58,6 +58,21 @@ def test_dna_is_not_counted_and_does_not_hide_the_strand(world):
     assert output.ledger["intergenic"] > 5000
 
 
+def test_sequence_bias_does_not_switch_on_silent_transcripts(world):
+    """Fragments begin far more readily at some bases, in unspliced RNA as in mature."""
+    genes = [Rna(f"t{n}", [(0, 500), (2_900, 3_400)]).moved(200 + 3_600 * n) for n in range(16)]
+    retained = [gene.but(name=f"r{gene.name}", gene=f"g{gene.name}") for gene in genes]
+    retained = [rna.but(exons=[(rna.exons[0][0], rna.exons[0][1] + 900)]) for rna in retained]
+    for gene in genes:
+        world.sequence(gene, 1_000, paired=False)
+        world.sequence(gene.unspliced, 2_000, paired=False)
+    chances = {"A": 1, "C": 0.5, "G": 0.2, "T": 0.05}
+    world.records = [r for r in world.records if world.random.random() < chances[r.bases[0]]]
+    output = world.quant(genes + retained)
+    assert output.meta["library"]["bias"]
+    assert sum(output.counts[rna.name] for rna in retained) < 100  # Of 6,000 that lie there.
+
+
 def test_a_pile_in_an_intron_does_not_set_the_level(world):
     world.sequence(SPLICED, 300)
     world.sequence(Rna("snoRNA", [(7_000, 7_220)]), 2000)

@@ -22,9 +22,10 @@ _NEAR_END, _LONGEST_CONTINUATION = 10, 40
 _CONTINUATION_FOLD, _CONTINUATION_NATS, _LEAST_PER_BIN = 2, 3, 0.01
 _ROUNDS = 3
 _TILES_PER_BLOCK, _EXPECTED_IN_A_GAP = 16, 7
-# Each level is weighed against the next wider one, as if that were seen over this many bases.
-_BASES_OF_NO_DNA, _BASES_OF_DNA, _BASES_OF_PRIOR = 2_000, 500, (300, 1_000)
-_FRAGMENTS_OF_PRIOR = 2
+# Each level is weighed against the next wider one, as if that were seen over some bases:
+_BASES_OF_NO_DNA = 2_000
+_FRAGMENTS_OF_PRIOR, _MOST_BASES_OF_PRIOR = 2, 1_000
+_FEW_BASES = 400
 
 
 class Levels(NamedTuple):
@@ -74,8 +75,14 @@ def estimate_levels(counts: Ints, tiles: Tiles, pooling: float) -> Levels:
 
 
 def _shrunk(sums: _Sums, prior: Floats) -> Floats:
-    weight = np.clip(_FRAGMENTS_OF_PRIOR / np.maximum(prior, 1e-12), *_BASES_OF_PRIOR)
+    weight = np.minimum(_FRAGMENTS_OF_PRIOR / np.maximum(prior, 1e-12), _MOST_BASES_OF_PRIOR)
+    weight = np.maximum(weight, _doubt(sums.bases))
     return (sums.fragments + weight * prior) / (sums.bases + weight)
+
+
+def _doubt(bases: Floats) -> Floats:
+    """The least weight of a prior. In a bin or two, no count can tell a pile from a level."""
+    return _FEW_BASES * np.exp(-bases / _FEW_BASES)
 
 
 def _neighbours(sums: _Sums, genes: Ints) -> _Sums:
@@ -114,7 +121,7 @@ def _gene_levels(sums: _Sums, genes: Ints, dna: float) -> Floats:
     """For each tile and side. Between genes it is the DNA's."""
     groups = 2 * (genes - NO_GENE) + np.arange(2)
     fragments, bases = (np.bincount(groups.ravel(), each.ravel()) for each in sums)
-    levels = (fragments + _BASES_OF_DNA * dna) / (bases + _BASES_OF_DNA)
+    levels = (fragments + _doubt(bases) * dna) / (bases + _doubt(bases))
     levels[:2] = dna
     return levels[groups]
 

@@ -11,6 +11,7 @@ from bitseq_vb.formats.bases import NO_SEQUENCE, Sequences
 from bitseq_vb.library.bias.features import (
     DISTANCE_EDGES,
     FROM_3,
+    FROM_5,
     LEFT,
     RIGHT,
     Weights,
@@ -35,6 +36,13 @@ class Bias:
 
     def with_weights(self, **changes: Any) -> Self:
         return replace(self, weights=self.weights._replace(**changes))
+
+    def of_sequence(self) -> Self:
+        """Without the effects of position, which RNA that is not the transcript does not share."""
+        of_cells = self.weights.of_cells.copy()
+        for end in (LEFT, RIGHT):
+            of_cells[table(end, FROM_5)] = of_cells[table(end, FROM_3)] = 1
+        return self.with_weights(of_cells=of_cells, slopes=np.zeros_like(self.weights.slopes))
 
     def log_weights(self, placements: Records) -> Floats:
         result, cells = np.empty(len(placements)), room_for_cells(self.weights, 1)[0]

@@ -1,5 +1,6 @@
 """Sheared RNA or cDNA: a transcript yields fragments in proportion to its places for them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -49,6 +50,13 @@ class Fragments(Protocol):
         result = self.bias.log_weights(placements) if self.bias else np.zeros(len(placements))
         _add_lengths(placements, self._logs, self.sequences, result)
         return result
+
+    def sequence_bias(self, workers: Workers) -> Callable[[Records], Floats] | None:
+        if not self.bias:
+            return None
+        bias = self.bias.of_sequence()
+        centres = np.log(bias.mean_weights(workers))
+        return lambda placements: bias.log_weights(placements) - centres[placements["transcript"]]
 
     def openness(self, transcripts: int) -> Floats:
         return self.open_ends.openness
