@@ -4,6 +4,7 @@ import gzip
 import os
 import subprocess
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -25,7 +26,7 @@ _SORT_MEGABYTES = 512
 
 def stamp_of(path: Path) -> str | None:
     """What ties a file of assignments to its result. None for a file of any other kind."""
-    with suppress(OSError, EOFError), gzip.open(path) as file:
+    with suppress(OSError, EOFError, zlib.error), gzip.open(path) as file:
         if file.read(8).startswith(BAM_MAGIC):
             # Only this line is read, as the references of a whole transcriptome follow it.
             _, line = file.readline(100), file.readline(200)

@@ -62,7 +62,7 @@ MATE = np.dtype(
 """How a read lies on the references."""
 
 _LEFT, _RIGHT = 1, 2
-_LEAST_MATCHING = 0.6
+_LEAST_MATCHING = 0.7
 _ANY_REFERENCE = 1 << 31
 
 
@@ -141,10 +141,14 @@ def align_mates(
                 wanted = _Wanted(mate, reverse, shown, target, start, start + placement.length)
                 cost += _align(data, group, wanted, exons, reference, room)
                 bases += decode(data, fullest).read_length
-        fits_well = layout != MATCHING and 3 * cost <= bases * RANDOM_BASE
-        if cost < lowest if is_other else fits_well:
+        if cost < lowest if is_other else layout != MATCHING and _fits_well(cost, bases):
             return
         lowest = cost
+
+
+@inlined
+def _fits_well(cost: int, bases: int) -> bool:
+    return 4 * cost <= bases * RANDOM_BASE
 
 
 @subroutine
@@ -249,21 +253,29 @@ def _fit(
     inside = Span(span.packed, span.origin + first, last - first)
     size = min(BASES_PER_WORD, stop - start, read.length)
     lowest, position, count = HIGHEST_COST, start, 0
-    for clip in range(read.length - size + 1 if size > 0 and span.origin != NO_SEQUENCE else 0):
-        in_read = clip if from_left else read.length - clip - size
-        in_target = 0 if from_left else inside.length - size
+    depths = (
+        min(stop - start, read.length) - size + 1 if size > 0 and span.origin != NO_SEQUENCE else 0
+    )
+    for depth in range(
+        0, depths, BASES_PER_WORD
+    ):  # Gaps close to the edge call for a deeper start.
+        in_target = depth if from_left else inside.length - depth - size
         expected = load_bases(span.packed, inside.origin + in_target)
-        alike = count_ones(first_bases(read_bases(data, read, in_read, size) & expected, size))
-        if clip * RANDOM_BASE >= lowest:
+        for skipped in range(read.length - size + 1):
+            if (skipped - depth) * RANDOM_BASE >= lowest:
+                break
+            in_read = skipped if from_left else read.length - skipped - size
+            alike = count_ones(first_bases(read_bases(data, read, in_read, size) & expected, size))
+            if skipped + depth and alike < _LEAST_MATCHING * size:
+                continue
+            anchor = in_read if from_left else in_read + size - 1
+            fit, gap_count = fit_read(data, read, inside, in_target - in_read, anchor, gaps)
+            if fit.cost < lowest and fit.left_clip + fit.right_clip < read.length:
+                lowest, position = fit.cost, first + fit.start
+                count = _spell(fit.left_clip, read.length - fit.right_clip, gaps[:gap_count], words)
+                count = append_operation(words, count, SOFT_CLIP, fit.right_clip)
+        if _fits_well(lowest, read.length):
             break
-        if clip and alike < _LEAST_MATCHING * size:
-            continue
-        anchor = in_read if from_left else in_read + size - 1
-        fit, gap_count = fit_read(data, read, inside, in_target - in_read, anchor, gaps)
-        if fit.cost < lowest and fit.left_clip + fit.right_clip < read.length:
-            lowest, position = fit.cost, first + fit.start
-            count = _spell(fit.left_clip, read.length - fit.right_clip, gaps[:gap_count], words)
-            count = append_operation(words, count, SOFT_CLIP, fit.right_clip)
     if count == 0:  # There are no bases to compare.
         size = max(min(read.length, stop - start) if read.length else stop - start, 1)
         position, clipped = start if from_left else stop - size, read.length - size

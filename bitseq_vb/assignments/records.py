@@ -98,6 +98,7 @@ def _join(reads: Filed, assigned: Filed) -> _Job:
     turns = np.arange(len(wanted)) - np.searchsorted(wanted, wanted)
     sizes = assigned.entries["items"].astype(np.int64)
     found = np.repeat(np.searchsorted(offered, wanted) + turns, sizes)
+    assert np.array_equal(reads.entries["name"][found], assigned.entries["name"].repeat(sizes))
     placements = assigned.words[runs(assigned.starts, assigned.entries["words"])].view(WEIGHED)
 
     joined = np.empty(len(found), _JOINED)

@@ -27,8 +27,9 @@ _KIND_COLOURS = {
     "unspliced": "#E3A857",
     "intergenic": "#A67C52",
     "novel": "#D1495B",
-    OTHER_GENES: "#B4BCC4",
 }
+_BELOW = {"Background": _KIND_COLOURS, "Other genes": {OTHER_GENES: _PALE}}
+"""The rows that follow the isoforms, and what is stacked in each."""
 _TOP, _BOTTOM, _MARGIN, _NUMBERS, _COUNTS = 1.15, 0.85, 0.2, 0.8, 1.9
 _SILENT_ROW, _EXON, _LONGEST_NAME = 0.17, 0.07, 40
 
@@ -40,7 +41,8 @@ class Isoform(NamedTuple):
 
 class _Row(NamedTuple):
     isoform: int | None
-    """None for the background."""
+    """None for one of the rows below them."""
+    title: str
     top: float
     bottom: float
     peak: float
@@ -63,8 +65,8 @@ class GenePicture:
         pens = Pens([sample.name for sample in self.samples], [])
         is_pooled = len(self.samples) > MOST_COLUMNS
         columns = [_pooled(self.samples)] if is_pooled else self.samples
-        rows = self._rows(columns)
         names = [_shortened(isoform.name) for isoform in self.isoforms]
+        rows = self._rows(columns, names)
         left = _MARGIN + max(1.45, 0.082 * max(map(len, names)) + 0.15)
         step = max(8.0 / len(columns) ** 0.6, 3.0)
         width, depth = left + step * len(columns) + _COUNTS + 2 * _MARGIN, rows[-1].bottom
@@ -82,7 +84,7 @@ class GenePicture:
         page = add_axes(_MARGIN, width - 2 * _MARGIN)
         page.set(xlim=(_MARGIN, width - _MARGIN))
         page.set_axis_off()
-        self._label(page, rows, names)
+        self._label(page, rows)
         for number, column in enumerate(columns):
             axes = add_axes(left + number * step, step - _NUMBERS)
             colour = _GREY if is_pooled else pens.colour(number)
@@ -93,7 +95,7 @@ class GenePicture:
         _add_legend(figure, columns, pens, is_pooled)
         return figure
 
-    def _rows(self, columns: list[Tracks]) -> list[_Row]:
+    def _rows(self, columns: list[Tracks], names: list[str]) -> list[_Row]:
         """The most abundant isoform first."""
         counts = np.array([column.counts for column in columns])
         is_shown = counts.max(axis=0) >= _LEAST_SHOWN
@@ -103,13 +105,22 @@ class GenePicture:
         for isoform in np.argsort(-counts.sum(axis=0), kind="stable").tolist():
             depths = [np.fmax(c.assigned[isoform], c.expected[isoform]) for c in columns]
             peak = _round_up(np.max(depths)) * is_shown[isoform]
-            rows.append(_Row(isoform, top, top := top + (height if peak else _SILENT_ROW), peak))
-        peak = max(np.max(sum(column.background.values())) for column in columns)
-        if peak >= _LEAST_SHOWN:
-            rows.append(_Row(None, top, top + max(height, 0.5), _round_up(peak)))
+            rows.append(
+                _Row(
+                    isoform,
+                    names[isoform],
+                    top,
+                    top := top + (height if peak else _SILENT_ROW),
+                    peak,
+                )
+            )
+        for title, kinds in _BELOW.items():
+            peak = max(np.max(sum(c.background.get(kind, 0) for kind in kinds)) for c in columns)
+            if peak >= _LEAST_SHOWN:
+                rows.append(_Row(None, title, top, top := top + max(height, 0.45), _round_up(peak)))
         return rows
 
-    def _label(self, page: Axes, rows: list[_Row], names: list[str]) -> None:
+    def _label(self, page: Axes, rows: list[_Row]) -> None:
         facts = [self.gene] * (bool(self.symbol) and self.symbol != self.gene)
         if self.axis.contigs:
             facts += [
@@ -117,7 +128,7 @@ class GenePicture:
                 for contig, start, stop in self.axis.regions[:3]
             ]
             facts += {1: ["+ strand"], -1: ["− strand"], 0: []}[self.axis.strand]
-        facts.append(f"{len(names)} isoform{'s' * (len(names) > 1)}")
+        facts.append(f"{len(self.isoforms)} isoform{'s' * (len(self.isoforms) > 1)}")
         facts += ["introns shortened"] * self.axis.is_shrunk
         title = self.symbol or self.gene
         page.text(_MARGIN, 0.36 - _TOP, title, size=16, weight="bold", color=_INK)
@@ -125,9 +136,8 @@ class GenePicture:
         for number, row in enumerate(rows):
             if number % 2 == 0:
                 page.axhspan(row.top, row.bottom, color=_BAND, linewidth=0)
-            name, scale = "Background", f"depth 0–{row.peak:,g}"
+            name, scale = row.title, f"depth 0–{row.peak:,g}"
             if row.isoform is not None:
-                name = names[row.isoform]
                 scale = f"{self.isoforms[row.isoform].length:,} nt · {scale}"
             if row.peak:
                 page.text(_MARGIN + 0.06, row.middle - 0.01, name, size=9, color=_INK)
@@ -141,7 +151,7 @@ class GenePicture:
             floor = row.bottom - 0.03 - (row.isoform is not None) * (_EXON + 0.015)
             scale = (floor - row.top - 0.03) / (row.peak or 1)
             if row.isoform is None:
-                for kind, fill in _KIND_COLOURS.items():
+                for kind, fill in _BELOW[row.title].items():
                     roof = floor - scale * column.background.get(kind, 0 * places)
                     axes.fill_between(places, floor, roof, color=fill, linewidth=0)
                     floor = roof
