@@ -26,6 +26,7 @@ LAYERS += ["models", "output", "assignments", "study", "saved", "api", "cli"]
     "page",
     [
         "README.md",
+        "docs/assignments.md",
         "docs/formats.md",
         "docs/uncertainty.md",
         pytest.param("docs/guide.md", marks=needs("bowtie2")),
