@@ -34,6 +34,13 @@ FORMS = {
         "bitseq-vb quant {bam} -t {fasta} -o one; mkdir results; "
         "for n in $(seq 100); do cp -rl one results/sample_$n; done",
     ),
+    # A result that `view` can draw, and beside it the name of its most expressed gene.
+    "assigned": (
+        "result",
+        "bitseq-vb quant {sorted_genome_bam} --annotation {gtf} --genome {genome} -o result "
+        "--assignments reads.bam; sed 1d result/quant.sf | sort -k5,5g | tail -1 | cut -f1 >top; "
+        r"""grep -m1 -wFf top {gtf} | sed -E 's/.*gene_id "([^"]+).*/\1/' >gene""",
+    ),
     # Level 4 is what Illumina's bcl2fastq writes.
     "gzipped_1": ("reads_1.fq.gz", "gzip -4 <{fastq_1} >reads_1.fq.gz"),
     "gzipped_2": ("reads_2.fq.gz", "gzip -4 <{fastq_2} >reads_2.fq.gz"),

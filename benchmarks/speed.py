@@ -51,6 +51,7 @@ CASES = {
     "bam-no-bias": case(f"{BAM} --no-bias", "salmon2"),
     "bam-salmon1": case(f"{BAM} --no-bias", "salmon"),
     "bam-samples": Case(f"{BAM} --samples 100", {"salmon2-bias, Gibbs": SALMON_GIBBS}),
+    "bam-assignments": case(f"{BAM} --assignments reads.bam"),
     "bam-pipe": case(f"cat {{bam}} | {QUANT} - -t {{fasta}}"),
     "bam-sorted": case(BAM, bam="sorted_bam"),
     "sam": case(BAM, "salmon2-bias", "salmon2", bam="sam"),
@@ -58,6 +59,7 @@ CASES = {
     "bam-python": from_python("a[1], a[2]", "{bam} {fasta}"),
     "bam-first-run": first_run(BAM),
     "genome": case(GENOME, "salmon2-genome"),
+    "genome-assignments": case(f"{GENOME} --assignments reads.bam"),
     "genome-by-name": case(GENOME, "salmon2-genome", sorted_genome_bam="genome_bam"),
     "genome-cram": case(GENOME, sorted_genome_bam="genome_cram"),
     "genome-pipe": case(
@@ -77,6 +79,7 @@ CASES = {
     "fastq-genome": case(FASTQ_GENOME, "salmon2-decoys"),
     "fastq-genome-first-run": first_run(FASTQ_GENOME),
     "merge": case("bitseq-vb merge {hundred_results}/* -o out"),
+    "view": case('bitseq-vb view {assigned} --gene "$(cat {assigned}/../gene)" -o gene.svg'),
     "help": case("bitseq-vb --help"),
 }
 

@@ -1,6 +1,7 @@
 """Minibatches against batch updates, on a mixture with unit variances."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchmarks.papers.common import five_clusters
 from benchmarks.tables import markdown
@@ -12,6 +13,12 @@ from bitseq_vb.study.exploration.restarts import scattered_rows
 
 PASSES = (0.01, 0.02, 0.05, 0.2, 1, 2, 3, 4, 6, 8)
 BATCH = 10
+
+
+def vbem_bounds(model: UnitMixture, start: NDArray[np.float64]) -> list[float]:
+    bounds: list[float] = []
+    maximise(model, start, Optimiser(method="vbem"), lambda bound, _: bounds.append(bound))
+    return bounds
 
 
 def svi(size: int = 20_000, seeds: int = 9) -> str:
@@ -27,8 +34,7 @@ def svi(size: int = 20_000, seeds: int = 9) -> str:
         steps = stochastic_steps(model, start, optimiser)
         reached = [next(step for step in steps if step.passes >= passes) for passes in PASSES]
         stochastic.append([model.evaluate(step.position).bound[0] for step in reached])
-        bounds: list[float] = []
-        maximise(model, start, Optimiser(method="vbem"), bounds.append)
+        bounds = vbem_bounds(model, start)
         batch.append([bounds[min(int(passes), len(bounds) - 1)] for passes in PASSES])
         ends.append(bounds[-1])
     rows = [
