@@ -301,6 +301,9 @@ def long_reads(
         name: long.simulated_long_sample(reference, profile, name, reads, seed)
         for name in PLATFORMS
     }
+    for name in ("cdna", "pbsim-noisy"):
+        right = long.simulated_long_sample(reference, profile, name, reads, seed, faults=False)
+        samples[f"{name}, right annotation"] = right
     click.echo(long.simulated_table(samples, routes))
     if speed:
         click.echo(long.long_speed_table(samples["cdna"]))

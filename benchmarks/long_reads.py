@@ -156,7 +156,7 @@ def nanopore_spike_in_table(workspace: Workspace, folder: Path, routes: Sequence
 
 
 def simulated_long_sample(
-    reference: Reference, profile: Path, platform: str, reads: int, seed: int
+    reference: Reference, profile: Path, platform: str, reads: int, seed: int, faults: bool = True
 ) -> LongSample:
     """The seed chooses the annotation's faults as well as the reads."""
     workspace, genome = reference.workspace, reference.genome
@@ -164,13 +164,13 @@ def simulated_long_sample(
 
     def annotate(folder: Path) -> None:
         names = choose_annotated(isoforms, np.random.default_rng([seed, 0]))
-        lines = (line for name in names for line in isoforms[name].lines)
+        lines = (line for name in (names if faults else isoforms) for line in isoforms[name].lines)
         (folder / "annotation.gtf").write_text("".join(lines))
         run(f"gffread -w transcripts.fa -g {quoted(genome)} annotation.gtf", folder)
 
     def simulate(folder: Path) -> None:
         random = np.random.default_rng([seed, 1])
-        forms = true_forms(isoforms, genome, random)
+        forms = true_forms(isoforms, genome, faults, random)
         shares = read_profile(profile, [form.isoform for form in forms])
         shares *= [form.share for form in forms]
         counts = random.multinomial(reads, shares / shares.sum())
@@ -183,7 +183,8 @@ def simulated_long_sample(
                 fastq.write(f"@r{serial}_{'_'.join(sources)}\n{read.bases}\n+\n{read.qualities}\n")
         (folder / "truth.json").write_text(json.dumps(truth))
 
-    annotated = cached(workspace.root / "references" / f"long-{reference.name}-{seed}", annotate)
+    name = f"long-{reference.name}-{seed}{'' if faults else '-right'}"
+    annotated = cached(workspace.root / "references" / name, annotate)
     name = f"{annotated.name}-{profile.name.partition('.')[0]}-{platform}-{reads}"
     folder = cached(workspace.root / "samples" / name, simulate)
     return LongSample(name, workspace, folder / "reads.fq", annotated, genome, platform == "hifi")
@@ -195,6 +196,14 @@ def true_counts(sample: LongSample) -> Floats:
     return np.array([truth.get(name, 0) for name in read_fasta(sample.fasta)], np.float64)
 
 
+def aligned_counts(sample: LongSample) -> Floats:
+    """Intervals are of the reads that the aligner kept. A read's name lists its sources."""
+    with pysam.AlignmentFile(str(sample.transcriptome_bam())) as records:
+        names = {str(record.query_name) for record in records if not record.is_unmapped}
+    counts = Counter(source for name in names for source in name.split("_")[1:])
+    return np.array([counts[name] for name in read_fasta(sample.fasta)], np.float64)
+
+
 def simulated_table(samples: dict[str, LongSample], routes: Sequence[str]) -> str:
     rows = []
     for platform, sample in samples.items():
@@ -203,9 +212,10 @@ def simulated_table(samples: dict[str, LongSample], routes: Sequence[str]) -> st
         command = f"{OUR_ROUTES['transcriptome'](sample)} --samples 200"
         table = _result(sample, "bitseq-vb", "samples", command) / "out" / "transcripts.tsv"
         _, (low, high) = read_columns(table, "name", "count_low", "count_high")
-        rows.append([platform, *errors, f"{calibration(low, high, truth).coverage:.1%}"])
+        held = (calibration(low, high, each).coverage for each in (aligned_counts(sample), truth))
+        rows.append([platform, *errors, *(f"{share:.1%}" for share in held)])
     header = _header("Simulated, reads misassigned", routes)
-    return markdown([*header, "95% interval holds the truth (10+ reads)"], rows)
+    return markdown([*header, "Interval holds aligned count (10+)", "Holds simulated count"], rows)
 
 
 def long_speed_table(sample: LongSample, reads: int = SPEED_READS) -> str:

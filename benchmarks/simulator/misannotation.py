@@ -58,7 +58,7 @@ def choose_annotated(isoforms: dict[str, Isoform], random: np.random.Generator) 
 
 
 def true_forms(
-    isoforms: dict[str, Isoform], genome: Path, random: np.random.Generator
+    isoforms: dict[str, Isoform], genome: Path, move_ends: bool, random: np.random.Generator
 ) -> list[Form]:
     """Isoforms that share an annotated end share its true sites."""
     sites: dict[tuple[str, int, int], list[tuple[int, float]]] = {}
@@ -69,7 +69,7 @@ def true_forms(
         if key not in sites:
             moved = random.random() < (MOVED_3 if side != isoform.reverse else MOVED_5)
             size = np.exp(random.uniform(np.log(SHORTEST_MOVE), np.log(LONGEST_MOVE)))
-            share = moved * random.choice([1, random.uniform(0.2, 0.8)])
+            share = (move_ends and moved) * random.choice([1, random.uniform(0.2, 0.8)])
             sites[key] = [(0, 1 - share), (int(size * random.choice([-1, 1])), share)]
         return [site for site in sites[key] if site[1] > 0]
 
