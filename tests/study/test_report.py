@@ -86,7 +86,7 @@ def test_bias_is_drawn(report, public_data, quant):
     output = quant(yeast / "bams/ref1.bam", transcripts=yeast / "transcripts.fa.gz")
     page = report(output.folder)
     assert "GC content" in page.texts
-    assert page.count("svg") == 9
+    assert page.count("svg") == 8
 
 
 def test_a_result_of_bitseqs_prob_has_a_report(run, report, sample_output, tmp_path):

@@ -76,7 +76,7 @@ def position_cells(end: int, edge: int, length: int) -> Cells:
 
 
 @inlined
-def sequence_cells(end: int, outer: int, core: int, inner: int, gc: int) -> Cells:
+def sequence_cells(end: int, outer: int, core: int, inner: int, gc: int | np.int32) -> Cells:
     return (
         TABLE_STARTS[end, OUTER] + np.uint16(outer),
         TABLE_STARTS[end, CORE] + np.uint16(core),
@@ -130,7 +130,7 @@ def find_cells(placement: Item, sequences: Sequences, weights: Weights, cells: I
 
 
 @inlined
-def gc_bin(strong_bases: int, window: int) -> np.int32:
+def gc_bin(strong_bases: int | np.int32, window: int) -> np.int32:
     return np.int32(np.float32(strong_bases) * (np.float32(GC_BINS - 0.01) / np.float32(window)))
 
 
