@@ -41,6 +41,8 @@ def fragment_lengths(metas: Sequence[Meta], pens: Pens) -> str | None:
         if not meta["fragment_lengths"]:
             return None
         shares = np.array(meta["fragment_lengths"])
+        # A long thin tail would squeeze the rest against the axis.
+        shares = shares[: np.searchsorted(np.cumsum(shares), 0.995) + 1]
         starts = np.arange(0, len(shares), 5)
         return starts + 2, 100 * np.add.reduceat(shares, starts) / 5
 
@@ -72,13 +74,14 @@ def bias_curves(metas: Sequence[Meta], pens: Pens) -> dict[str, str]:
     def panel(label: str, curve: Callable[[Meta], Curve | None], **settings: Any) -> str | None:
         def finish(axes: Axes) -> None:
             axes.axhline(1, color="#bbb", linewidth=0.8, zorder=0)
+            axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
             axes.set(xlabel=label, ylabel="Weight", **settings)
             axes.set_yscale("log", base=2)
             low, high = axes.get_ylim()
             axes.set_ylim(
                 np.clip(low, 1 / _WIDEST_WEIGHT, 0.45), np.clip(high, 2.2, _WIDEST_WEIGHT)
             )
-            axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+            axes.xaxis.set_major_formatter(_PLAIN)
             axes.yaxis.set_major_formatter(_PLAIN)
 
         return _curves([curve(bias) if bias else None for bias in biases], pens, finish)
@@ -103,9 +106,11 @@ def bias_curves(metas: Sequence[Meta], pens: Pens) -> dict[str, str]:
         return lambda bias: (bias["base_offsets"], np.max(bias[key], 1) / np.min(bias[key], 1))
 
     offset = "Offset into the fragment"
+    # Most of an end's effect is within its first few dozen bases.
+    near_end = {"xscale": "symlog", "xlim": (0, 3000)}
     panels = {
-        "Distance from the 5′ end": panel("Bases", from_end("from_5_end"), xlim=(0, 3000)),
-        "Distance from the 3′ end": panel("Bases", from_end("from_3_end"), xlim=(0, 3000)),
+        "Distance from the 5′ end": panel("Bases", from_end("from_5_end"), **near_end),
+        "Distance from the 3′ end": panel("Bases", from_end("from_3_end"), **near_end),
         "Position along the transcript": panel("% of the way from 5′ to 3′", along, xlim=(0, 100)),
         "GC content": panel("% G or C in the fragment", gc, xlim=(0, 100)),
         "Base preference at the left end": panel(offset, bases("left_end_acgt")),
