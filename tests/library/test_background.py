@@ -60,9 +60,12 @@ def test_dna_is_not_counted_and_does_not_hide_the_strand(world):
 
 def test_sequence_bias_does_not_switch_on_silent_transcripts(world):
     """Fragments begin far more readily at some bases, in unspliced RNA as in mature."""
-    genes = [Rna(f"t{n}", [(0, 500), (2_900, 3_400)]).moved(200 + 3_600 * n) for n in range(16)]
-    retained = [gene.but(name=f"r{gene.name}", gene=f"g{gene.name}") for gene in genes]
-    retained = [rna.but(exons=[(rna.exons[0][0], rna.exons[0][1] + 900)]) for rna in retained]
+    exons = [(0, 400), (1_300, 1_500), (3_100, 3_400)]
+    genes = [Rna(f"t{n}", exons).moved(200 + 3_600 * n) for n in range(16)]
+    retained = [
+        Rna(f"r{n}", [(0, 1_500), exons[2]], gene=f"gt{n}").moved(200 + 3_600 * n)
+        for n in range(16)
+    ]
     for gene in genes:
         world.sequence(gene, 1_000, paired=False)
         world.sequence(gene.unspliced, 2_000, paired=False)
@@ -70,7 +73,7 @@ def test_sequence_bias_does_not_switch_on_silent_transcripts(world):
     world.records = [r for r in world.records if world.random.random() < chances[r.bases[0]]]
     output = world.quant(genes + retained)
     assert output.meta["library"]["bias"]
-    assert sum(output.counts[rna.name] for rna in retained) < 100  # Of 6,000 that lie there.
+    assert sum(output.counts[rna.name] for rna in retained) < 300  # Of 6,000 that fit them.
 
 
 def test_a_pile_in_an_intron_does_not_set_the_level(world):

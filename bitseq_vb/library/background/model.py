@@ -32,8 +32,9 @@ from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.genome.reference import Genome
 from bitseq_vb.targets.genome.tiles import NO_GENE, TILE_BASES, cut_tiles
 
-_LEAST_CLAIM, _FAINT_CLAIM = 0.01, 0.25
-"""A tile that expects fewer fragments than the first in its exons gets no column."""
+_LEAST_IN_TILE = 0.02
+"""At a level that gives a whole tile fewer fragments than this, it gets no column."""
+_FAINT_CLAIM = 0.25
 _LEAST_OPENNESS = 1e-4
 _LEAST_PRIOR = _STRAY_FRAGMENTS = 3
 _OVERHANG_SHARE = 0.3
@@ -115,7 +116,7 @@ def learn_background(sample: Sample, genome: Genome, workers: Workers) -> Backgr
     places = np.maximum(sizes - fragment_length, 0) + _JUNCTION_PLACES
     in_exons = np.bincount(tiles.exon_tiles, places, len(tiles))[:, None]
     expected = levels.tiles * np.where(in_exons, in_exons, fragment_length)
-    tile, side = np.nonzero((contested > 0) & (expected >= _LEAST_CLAIM))
+    tile, side = np.nonzero((contested > 0) & (levels.tiles * TILE_BASES >= _LEAST_IN_TILE))
     level, in_exons = levels.tiles[tile, side], in_exons[tile, 0]
     prior = np.maximum(np.rint(level * np.maximum(in_exons, TILE_BASES)), _LEAST_PRIOR)
 
