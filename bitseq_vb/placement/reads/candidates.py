@@ -108,6 +108,28 @@ def gather(
 
 
 @inlined
+def keep_pairable(candidates: Records, first_count: int) -> tuple[int, int]:
+    """Of two mates' candidates, keep those on a target that the other may have, if there are any.
+
+    Returns how many are left of the first mate's, and of both. Targets are compared by their
+    last six bits, which tell a gene's isoforms apart.
+    """
+    firsts = seconds = 0
+    for candidate in candidates[:first_count]:
+        firsts |= 1 << (candidate.target & 63)
+    for candidate in candidates[first_count:]:
+        seconds |= 1 << (candidate.target & 63)
+    if firsts == seconds or firsts & seconds == 0:
+        return first_count, len(candidates)
+    kept = first_kept = 0
+    for number, candidate in enumerate(candidates):
+        is_shared = (firsts & seconds) >> (candidate.target & 63) & 1
+        candidates[np.uint64(kept)] = candidate
+        kept, first_kept = kept + is_shared, first_kept + is_shared * (number < first_count)
+    return first_kept, kept
+
+
+@inlined
 def locate(sequences: Sequences, candidates: Records, read_length: int) -> None:
     """Find the candidates' bases and start loading them, in loops so short that loads overlap."""
     for candidate in candidates:
@@ -146,15 +168,16 @@ def align(
         is_hopeless = is_sure or (failures >= _MOST_FAILURES and candidate.digest != best_digest)
         if needs_gap and is_hopeless:
             continue
-        known = gaps = 0
+        known, gaps, diagonal = 0, 0, widen(candidate.diagonal)
         while known < fits and work.fits[known].digest != candidate.digest:
             known += 1
-        if known < fits:
-            alignment = _recall(work.fits[known], candidate.diagonal)
+        if candidate.mismatches == 0:
+            alignment = Alignment(diagonal, diagonal + read.length, 0, 0, 0)
+        elif known < fits:
+            alignment = _recall(work.fits[known], diagonal)
         else:
             target = Span(packed, candidate.origin, widen(candidate.length))
-            diagonal, anchor = widen(candidate.diagonal), widen(candidate.anchor)
-            oriented = on_strand(read, candidate.reverse)
+            oriented, anchor = on_strand(read, candidate.reverse), widen(candidate.anchor)
             alignment, gaps = fit_read(data, oriented, target, diagonal, anchor, work.gaps)
             failures += needs_gap and (gaps == 0 or alignment.cost > best.cost + _MARGIN)
             if gaps == 0 and fits < _REMEMBERED:

@@ -20,6 +20,7 @@ from bitseq_vb.placement.reads.candidates import (
     MOST_CANDIDATES,
     Workspace,
     gather,
+    keep_pairable,
     locate,
 )
 from bitseq_vb.placement.reads.queries import Queries, names_of, queries_of, read_in
@@ -119,4 +120,10 @@ def _prepare(data: Bytes, reads: Records, searcher: Searcher, block: _Block) -> 
         room = block.candidates[edges[number] :]
         count = gather(index, seeds, widen(read.length), COMMON, searcher.work, room)
         edges[number + 1] = edges[number] + count
+        if number % 2:
+            start = edges[number - 1]
+            counts = keep_pairable(
+                block.candidates[start : edges[number + 1]], edges[number] - start
+            )
+            edges[number], edges[number + 1] = start + counts[0], start + counts[1]
     locate(searcher.sequences, block.candidates[: edges[len(reads)]], longest)
