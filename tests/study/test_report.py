@@ -12,6 +12,7 @@ from bitseq_vb.runtime.workers import SERIAL
 from bitseq_vb.study.expression import survey_expression
 from bitseq_vb.study.folders import open_folders
 
+BIAS_PLOTS = 5
 MARKUP = "<img src=x onerror=alert(1)> \"'&amp; $x^$ {{7*7}} 試料"
 
 
@@ -77,7 +78,7 @@ def test_one_sample_shows_its_own_numbers(report, quant):
     first = page.rows[[row[0] for row in page.rows].index("Transcript") + 1]
     assert first[:4] == [top["name"], top["gene"], "", "protein_coding"]
     assert first[5:7] == [f"{count:,.1f}", f"{low:,.0f} – {high:,.0f}"]
-    assert page.count("svg") == 3
+    assert page.count("svg") == 3 + BIAS_PLOTS
     assert "Sample distances" not in page.texts
 
 
@@ -86,14 +87,14 @@ def test_bias_is_drawn(report, public_data, quant):
     output = quant(yeast / "bams/ref1.bam", transcripts=yeast / "transcripts.fa.gz")
     page = report(output.folder)
     assert "GC content" in page.texts
-    assert page.count("svg") == 8
+    assert page.count("svg") == 3 + BIAS_PLOTS
 
 
 def test_a_result_of_bitseqs_prob_has_a_report(run, report, sample_output, tmp_path):
     run("likelihoods", SAMPLE, "-t", TRANSCRIPTS, "-o", tmp_path / "old.prob")
     run("infer", tmp_path / "old.prob", "-o", tmp_path / "old")
     assert report(tmp_path / "old").texts.count("Not modelled in these results.") == 2
-    assert report(tmp_path / "old", sample_output.folder).count("svg") == 5
+    assert report(tmp_path / "old", sample_output.folder).count("svg") == 5 + BIAS_PLOTS
 
 
 def test_the_top_transcripts_are_those_with_most_fragments(result):
@@ -202,5 +203,6 @@ def test_a_browser_follows_one_sample_of_two_hundred(report, result, tmp_path):
     page = Page(shown)
     assert [row[0] for row in page.rows[1:4]] == ["s199", "s198", "s197"]
     chosen = [(tag, a["data-sample"]) for tag, a in page.tags if a.get("class") == "chosen"]
-    assert chosen == [("li", "150"), *[("g", "150")] * 3, *[("tr", "150")] * 2, *[("g", "150")] * 3]
+    dot_label_and_row, curves = [("g", "150")] * 3, [("g", "150")] * (3 + BIAS_PLOTS)
+    assert chosen == [("li", "150"), *dot_label_and_row, *[("tr", "150")] * 2, *curves]
     assert re.findall(r'data-top="(\d+)">', shown) == ["150"]
