@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.processes import quoted, run
 from benchmarks.references import ALIGNMENTS, Reference, align, from_fasta
 from benchmarks.tables import Abundances, Floats, markdown
-from benchmarks.tools import OURS, Sample, all_tools, quantify
+from benchmarks.tools import OURS, QUANT, Sample, all_tools, quantify, read_out_folder
 from benchmarks.workspace import Workspace, cached
 
 MIXES = {"mix1": "E0", "mix2": "E1", "mix3": "E2"}
@@ -68,10 +68,24 @@ def from_reads(tool: str, library: SpikeIns, layout: str) -> Abundances:
     return quantify(all_tools()[tool], sample).estimates
 
 
+def from_genome_bam(library: SpikeIns, layout: str) -> Abundances:
+    """STAR's own BAM, or its first mates as single reads."""
+    bam, folder = quoted(library.genome_bam), library.genome_bam.parent
+    first_mates = f"samtools view -u -f 64 --remove-flags 235 {bam}"
+    reads = f"{QUANT} {bam}" if layout == "paired" else f"{first_mates} | {QUANT} -"
+    reference = (
+        f"--annotation {quoted(folder / 'extra.gtf')} --genome {quoted(folder / 'genome.fa')}"
+    )
+    command = f"{reads} {reference}".format(threads=1)
+    results = library.reference.workspace.root / "results" / f"{library.name}-{layout}"
+    return read_out_folder(cached(results / f"{OURS}-genome", partial(run, command), rebuild=True))
+
+
 ROUTES: dict[str, Route] = {
     f"bowtie2, {tool}": partial(through_bowtie2, tool)
     for tool in (OURS, f"{OURS}-no-bias", "salmon")
 } | {tool: partial(from_reads, tool) for tool in (f"{OURS}-fastq", "salmon2-fastq")}
+ROUTES[f"STAR, {OURS}-genome"] = from_genome_bam
 
 
 def find_libraries(workspace: Workspace, folder: Path) -> list[SpikeIns]:

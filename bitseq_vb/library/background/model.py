@@ -34,16 +34,17 @@ from bitseq_vb.targets.genome.tiles import NO_GENE, TILE_BASES, cut_tiles
 
 _LEAST_IN_TILE = 0.02
 """At a level that gives a whole tile fewer fragments than this, it gets no column."""
-_FAINT_CLAIM = 0.25
-_LEAST_OPENNESS = 1e-4
-_LEAST_PRIOR = _STRAY_FRAGMENTS = 3
+_FAINT_CLAIM, _STRAY_FRAGMENTS = 0.25, 3
+"""A tile that expects fewer in its exons than the first explains no more than the second."""
+_JUNCTION_PLACES = 10
+"""An exon too short for a whole fragment still has a few places that its tile contests."""
 _OVERHANG_SHARE = 0.3
+"""How much of a contested fragment may lie past the end of a gene."""
+_LEAST_OPENNESS = 1e-4
 _MOST_THINNED = 0.98
 """So that a sample of nothing but background still shows its layout and lengths."""
 _SPARSE_DISCOUNT = 0.4
 """Under the default prior, a column of n fragments competes as if it had this many fewer."""
-_JUNCTION_PLACES = 10
-"""An exon too short for a whole fragment still has a few places that its tile contests."""
 
 
 @dataclass(frozen=True)
@@ -111,14 +112,13 @@ def learn_background(sample: Sample, genome: Genome, workers: Workers) -> Backgr
     levels = estimate_levels(counts, tiles, (2 * by_strand.min() / by_strand.sum()) ** 2)
     del counts
 
-    # A fragment may also run some way past the end of a gene.
     sizes = tiles.exon_sizes + tiles.gene_ends * _OVERHANG_SHARE * fragment_length
     places = np.maximum(sizes - fragment_length, 0) + _JUNCTION_PLACES
     in_exons = np.bincount(tiles.exon_tiles, places, len(tiles))[:, None]
     expected = levels.tiles * np.where(in_exons, in_exons, fragment_length)
     tile, side = np.nonzero((contested > 0) & (levels.tiles * TILE_BASES >= _LEAST_IN_TILE))
     level, in_exons = levels.tiles[tile, side], in_exons[tile, 0]
-    prior = np.maximum(np.rint(level * np.maximum(in_exons, TILE_BASES)), _LEAST_PRIOR)
+    prior = np.maximum(np.rint(level * np.maximum(in_exons, TILE_BASES)), 1)
 
     # Intergenic fragments come first, then each spliced gene's, and then the contested tiles.
     genes = np.append(NO_GENE, np.unique(genome.genes.owners))

@@ -61,12 +61,12 @@ class AlignmentReader(ABC):
     @abstractmethod
     def _sample(self, name: str, tally: Item) -> Sample: ...
 
-    def _read_file(self, source: str, regroup: bool = False) -> Records:
+    def _read_file(self, source: str) -> Records:
         """Spool a file as it comes. If that shows it to be out of order, start again."""
         self._spool.begin_lane(source)
         marks = self._spool.mark(), self._spool.long_reads.mark()
         try:
-            return self._spool_file(source, regroup)
+            return self._spool_file(source, regroup=False)
         except Disorder:
             if file_size(source) is None:
                 cause = "the records of a read are not together, and a pipe cannot be read again"
@@ -101,7 +101,7 @@ class AlignmentReader(ABC):
             elif header.sorted_by_position:
                 self._score_sorted(scorer, batches, source, keep)
             else:
-                self._score_in_order(scorer, batches, keep)
+                self._score_in_order(scorer, batches, source, keep)
         return tally
 
     def _score_regrouped(
@@ -115,7 +115,9 @@ class AlignmentReader(ABC):
     ) -> None:
         self._score_regrouped(scorer, batches, source, keep)
 
-    def _score_in_order(self, scorer: Scorer, batches: Iterable[Batch], keep: Keep) -> None:
+    def _score_in_order(
+        self, scorer: Scorer, batches: Iterable[Batch], source: str, keep: Keep
+    ) -> None:
         with self._each_name_once(keep) as keep_once:
             for scored in self._workers.map(scorer, batches):
                 keep_once(scored)

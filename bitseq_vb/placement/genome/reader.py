@@ -1,11 +1,12 @@
 """Reading all of a sample's genome alignments into a spool."""
 
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from bitseq_vb.arrays import Item, Records
+from bitseq_vb.arrays import Item
 from bitseq_vb.formats.bam.alternatives import index_names
 from bitseq_vb.formats.bam.batches import Batch
 from bitseq_vb.formats.bam.header import Header
@@ -24,6 +25,8 @@ from bitseq_vb.placement.sample import Sample
 from bitseq_vb.progress import Progress
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.genome.reference import Genome
+
+_MOST_NAMES_PER_RECORD = 0.55
 
 
 class GenomeReader(AlignmentReader):
@@ -61,17 +64,28 @@ class GenomeReader(AlignmentReader):
         )
         return Bases(sequences, path, RIGHT_GENOME)
 
-    def _read_file(self, source: str, regroup: bool = False) -> Records:
-        """A pipe cannot be read again if its order or its NH tags turn out to mislead."""
-        return super()._read_file(source, regroup or file_size(source) is None)
-
     def _score_sorted(
         self, scorer: Scorer, batches: Iterable[Batch], source: str, keep: Keep
     ) -> None:
         """Most mates lie near each other, and need not go through the buckets."""
+        if file_size(source) is None:  # A pipe cannot be read again if its NH tags mislead.
+            self._score_regrouped(scorer, batches, source, keep)
+            return
         with self._each_name_once(keep) as keep_once:
             rest = join_nearby(scorer, batches, keep_once, self._workers)
             self._score_regrouped(scorer, rest, source, keep_once)
+
+    def _score_in_order(
+        self, scorer: Scorer, batches: Iterable[Batch], source: str, keep: Keep
+    ) -> None:
+        """A pipe is taken as it comes only if it begins with its mates side by side."""
+        batches = iter(batches)
+        first = next(batches)
+        names = first.name_hashes()
+        is_grouped = np.count_nonzero(np.diff(names)) < _MOST_NAMES_PER_RECORD * len(names)
+        is_trusted = is_grouped or file_size(source) is not None
+        score = super()._score_in_order if is_trusted else self._score_regrouped
+        score(scorer, chain([first], batches), source, keep)
 
     def _check_early(self, source: str, tally: Item) -> None:
         checks.check_early(source, self._genome, tally)
