@@ -66,7 +66,11 @@ def read_table(
 
 
 def steadiest_separator(lines: list[str]) -> str:
-    """The separator that the most lines hold the same number of times."""
+    return steadiest_separators(lines)[0]
+
+
+def steadiest_separators(lines: list[str]) -> str:
+    """Those that the most lines hold the same number of times, the likeliest first."""
     bare = [re.sub(r'"[^"]*"', "_", line).strip(" \n") for line in lines if line[:1] != "#"]
     bare = [re.sub(" +", " ", line) for line in bare if line.strip(SEPARATORS)]
     bare = bare[len(bare) // 2 :]
@@ -77,7 +81,10 @@ def steadiest_separator(lines: list[str]) -> str:
         times, votes = counts.most_common(1)[0] if counts else (0, 0)
         return votes, separator == "\t", separator != " ", times
 
-    return max(SEPARATORS, key=merit)
+    best, *others = sorted(SEPARATORS, key=merit, reverse=True)
+    if best == "\t":
+        return best
+    return best + "".join(other for other in others if merit(other)[0] == merit(best)[0])
 
 
 def under_titles(path: Path, row: Row, titles: Sequence[str]) -> list[str]:

@@ -2,8 +2,13 @@
 
 Fragments run past such an end, so the transcript has more places for them than its length shows.
 An end's openness is the share of those fragments that are seen, of what a wholly open end yields.
+
+A single read that begins beyond an end shows only that the RNA has that many more bases, as a short
+UTR would. One that runs out through an end shows that the rest of a fragment fits there too. So
+each end has an openness for reads of either direction.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +24,13 @@ _ADAPTERS = ("AGATCGGAAGAG", "CTGTCTCTTATA", "TGGAATTCTCGG")
 """How TruSeq's, Nextera's and the small RNA adapter begin."""
 _SHARED_BY_ENDS, _SHARED_BY_SHARE = 4, 0.05
 """Bases that follow this many ends, and this share of them, are an adapter of another kit."""
-_PRIOR_READS = 5
-_MOST_PER_END = 50
+_LEVELS = np.array([0, 0.1, 0.25, 0.5, 0.75, 1])
+"""The values of openness over which the sample's prior is learned."""
+_STRAY_SHARE = 0.005
+"""Of an open end's overhangs, those that a closed end shows through errors."""
+_MOST_PER_END, _LEAST_EXPECTED, _MOST_ENDS_FOR_PRIOR = 30, 0.05, 2_000
+_ROUNDS, _PRIOR_STEPS = 3, 20
+_UNNOTICED = SHORTEST_OVERHANG - 1
 
 
 class OpenEnds(NamedTuple):
@@ -54,20 +64,106 @@ def learn_open_ends(
 
     # Overhangs are spread evenly up to the longest that the aligner accepts.
     reach = round(2 * np.average(np.abs(overhangs[chosen]), weights=weights)) - SHORTEST_OVERHANG
-    bases_read = training.fragments["noise_cost"].mean() / RANDOM_BASE / (1 + paired)
-    when_open = np.maximum(sizes + 2 * reach - bases_read + 1, 1)
+    firsts = training.placements[training.edges[:-1]]
+    reads = np.where(firsts["kind"] >> 1 == SINGLE, 1, 2)
+    read_length = np.mean(training.fragments["noise_cost"] / reads) / RANDOM_BASE
+    places = _Places(sizes, lengths, reach, read_length)
     if paired:
-        both_mates = lengths.positions(sizes + 2 * reach)
+        observed = np.bincount(ends, weights, 2 * len(sizes)).reshape(2, -1)
         orphans_kept = min(1, weights[is_orphan].sum() / total)
-        when_open = both_mates + 2 * orphans_kept * np.maximum(when_open - both_mates, 0)
+        openness, positions = _learn_from_pairs(places, counts, observed, orphans_kept)
+    else:
+        rows = ends + 2 * len(sizes) * (placements["reverse"] != at_3)
+        begun, run_out = np.bincount(rows, weights, 4 * len(sizes)).reshape(2, 2, -1)
+        reverse = np.average(training.placements["reverse"], weights=training.posterior)
+        openness, positions = _learn_from_reads(places, counts, begun, run_out, reverse)
+    extra_places = np.maximum(positions - lengths.positions(sizes), 0)
+    return OpenEnds(openness.astype(np.float32), extra_places)
 
-    observed = np.bincount(ends, weights * ~is_orphan, 2 * len(sizes)).reshape(2, -1)
-    expected = counts * np.minimum(1, (reach - SHORTEST_OVERHANG + 1) / when_open)
-    capped = _MOST_PER_END / np.maximum(expected, _MOST_PER_END)
-    usual = np.minimum(observed, 2 * expected) @ capped / (expected @ capped)
-    openness = np.minimum((observed + _PRIOR_READS * usual[:, None]) / (expected + _PRIOR_READS), 1)
-    extra = openness.mean(axis=0) * np.maximum(when_open - lengths.positions(sizes), 0)
-    return OpenEnds(openness.astype(np.float32), extra)
+
+@dataclass(frozen=True)
+class _Places:
+    """How many places each transcript has, with `beyond` more bases in which a read may lie.
+
+    Arrays of two rows are for the 5' end and the 3' end, or for the reads that begin towards it.
+    """
+
+    sizes: Ints
+    lengths: FragmentLengths
+    reach: int
+    """The longest overhang."""
+    read_length: float
+
+    def for_fragments(self, beyond: Floats) -> Floats:
+        return self.lengths.positions(self.sizes + np.rint(beyond).astype(np.int64))
+
+    def for_reads(self, behind: Floats | int, ahead: Floats, runs_out: Floats) -> Floats:
+        """Where a read can run out through the end ahead, no fragment length is subtracted."""
+        starts = np.maximum(self.sizes + behind + self.reach - self.read_length + 1, 1)
+        return runs_out * starts + (1 - runs_out) * self.for_fragments(behind + ahead)
+
+
+def _learn_from_pairs(
+    places: _Places, counts: Floats, observed: Floats, orphans_kept: float
+) -> tuple[Floats, Floats]:
+    """Each end's openness, and each transcript's places."""
+
+    def positions(openness: Floats) -> Floats:
+        beyond = places.reach * openness
+        pairs = places.for_fragments(beyond.sum(axis=0))
+        mates = places.for_reads(beyond, beyond[::-1], openness[::-1])
+        return pairs + orphans_kept * np.maximum(mates - pairs, 0).sum(axis=0)
+
+    openness = np.ones_like(observed)
+    for _ in range(_ROUNDS):
+        # A pair that hangs over both ends is noted at only one, so neither can expect it.
+        other = _UNNOTICED * openness[::-1]
+        longest, shortest = (places.for_fragments(other + n) for n in (places.reach, _UNNOTICED))
+        of_pairs, of_mates = longest - shortest, 2 * (places.reach - _UNNOTICED)
+        overhanging = of_pairs + orphans_kept * (of_mates - of_pairs)
+        openness = _shrunk(observed, overhanging * counts / np.maximum(positions(openness), 1))
+    return openness, positions(openness)
+
+
+def _learn_from_reads(
+    places: _Places, counts: Floats, begun: Floats, run_out: Floats, reverse_share: float
+) -> tuple[Floats, Floats]:
+    """The same, from the single reads that begin beyond each end, and those that run out of it."""
+    shares = np.array([[1 - reverse_share], [reverse_share]])
+    begins = runs_out = np.ones_like(begun)
+
+    def of_each_strand(behind: Floats | int) -> Floats:
+        return shares * places.for_reads(behind, places.reach * begins[::-1], runs_out[::-1])
+
+    for _ in range(_ROUNDS):
+        rates = counts / np.maximum(of_each_strand(places.reach * begins).sum(axis=0), 1)
+        begins = _shrunk(begun, rates * (of_each_strand(places.reach) - of_each_strand(_UNNOTICED)))
+        runs_out = _shrunk(run_out, rates * shares[::-1] * (places.reach - _UNNOTICED))
+    openness = shares * begins + shares[::-1] * runs_out
+    return openness, of_each_strand(places.reach * begins).sum(axis=0)
+
+
+def _shrunk(observed: Floats, expected: Floats) -> Floats:
+    """The posterior mean of each end's openness, given the overhangs `expected` if it were 1.
+
+    The prior is learned by EM. Most ends are quite open or quite closed, and shrinking them towards
+    their mean would give a short closed gene several times its true places.
+    """
+    openness = np.zeros_like(observed)
+    for own, seen, most in zip(openness, observed, expected, strict=True):
+        known = np.flatnonzero(most > _LEAST_EXPECTED)
+        scale = np.minimum(1, _MOST_PER_END / most[known])
+        rates = _LEVELS[:, None] + _STRAY_SHARE
+        logs = scale * (seen[known] * np.log(rates) - most[known] * rates)
+        likelihoods = np.exp(np.maximum(logs - logs.max(axis=0), -100))
+        some = likelihoods[:, :: len(known) // _MOST_ENDS_FOR_PRIOR + 1]
+        prior = np.ones(len(_LEVELS))
+        for _ in range(_PRIOR_STEPS):
+            # One end is taken to be closed, which settles a sample that shows nothing.
+            prior = prior * (some / (prior @ some)).sum(axis=1) + np.where(_LEVELS, 0.01, 1)
+        own[:] = prior @ _LEVELS / prior.sum()
+        own[known] = (prior * _LEVELS) @ likelihoods / (prior @ likelihoods)
+    return openness
 
 
 def _is_transcribed(bases: Ints, ends: Ints, is_first: Bools) -> Floats:

@@ -9,13 +9,15 @@ from bitseq_vb.runtime.jit import subroutine
 
 SHORTEST_OVERHANG = 8
 """Shorter clips are mostly errors. This many bases are kept, to tell adapters and tails by."""
+_POLY_A = 0x11111111
 
 
 @subroutine
 def note_overhang(fragment: Fragment, hits: Records, sequences: Sequences, entry: Item) -> None:
     """Fill the overhang of `entry`, if the best hit of either mate has one.
 
-    Its bases are those next to the end, two bits each, read along the transcript.
+    Its bases are those next to the end, two bits each, read along the transcript; or those of a
+    poly(A) tail, if it ends in one.
     """
     for mate in range(2):
         best = -1
@@ -34,6 +36,10 @@ def note_overhang(fragment: Fragment, hits: Records, sequences: Sequences, entry
             size, first = -past_5, past_5 - SHORTEST_OVERHANG
         elif 0 <= short_of_3 <= END_SLACK and past_3 >= SHORTEST_OVERHANG:
             size, first = past_3, read.length - past_3
+            # A poly(A) site is often a few bases beyond the annotated end.
+            last = read.length - SHORTEST_OVERHANG
+            if read_bases(fragment.data, read, last, SHORTEST_OVERHANG) >> 32 == _POLY_A:
+                first = last
         else:
             continue
         word, bases = read_bases(fragment.data, read, first, SHORTEST_OVERHANG), 0

@@ -39,8 +39,8 @@ class GeneMap:
         """
         warnings = []
         if isinstance(self.contents, GeneTable):
-            links, doubts = self.contents.links_for(names)
-            spellings, warnings = [links], [f"{self.path}: {doubt}" for doubt in doubts]
+            links, unsure = self.contents.links_for(names)
+            spellings, warnings = [links], [f"{self.path}: {text}" for text in unsure]
         else:
             spellings = self.contents.spellings
         labels = [Labels()] * len(names)
@@ -98,6 +98,10 @@ def _fill_numbered(
             if key in links.features and key not in links.rivals:
                 labels[index] = links.features[key].labels
                 break
+        else:
+            # Several loci fit, as when a gene is on an alternate contig too. The header decides.
+            if any(key in links.features for links, key in tries):
+                labels[index] = Labels(in_titles[index])
 
 
 def read_gene_map(path: Path, workers: Workers = SERIAL) -> GeneMap:

@@ -2,14 +2,14 @@
 
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.annotation.features import Feature, Labels, Spellings
 from bitseq_vb.formats.names import without_version
-from bitseq_vb.formats.table import plain_title, read_table
+from bitseq_vb.formats.table import plain_title, read_table, steadiest_separators
 from bitseq_vb.formats.text import Text
 
 # Case matters: `na` and `nan` are genes of the fly.
@@ -21,6 +21,7 @@ _GENE_TITLES = (
 )
 _NUMBER = re.compile(r"[\d.,]+")
 _ROWS_ABOVE_BODY = 20
+_FEATURE_WITH_SPACES = re.compile(r"(\S+\s+){3}\d+\s+\d+\s+\S+\s+[-+.?]\s+[012.]\s+\S")
 
 
 @dataclass(frozen=True)
@@ -28,20 +29,39 @@ class GeneTable:
     rows: list[list[str]]
     """Titles and header included: they match no transcript, and so do no harm."""
     width: int
+    rivals: tuple["GeneTable", ...] = ()
+    """The table as other separators split it, if they do so as steadily: `T1,PIP1;2` has two."""
 
     @classmethod
     def read(cls, path: Path, text: Text) -> Self:
         remedy = "Give a GTF, a GFF3, or a table with a transcript and its gene on each line"
         if "".join(text.opening[:1]).startswith(">"):
             raise InputError(path, "this is a FASTA, not a gene map", remedy)
-        table = read_table(path, text)
-        rows = [list(map(sys.intern, row.cells)) for row in table.rows if len(row.cells) > 1]
-        if not rows:
+        if any(map(_FEATURE_WITH_SPACES.match, text.opening)):
+            cause = "this looks like a GTF or a GFF3 whose tabs have become spaces"
+            raise InputError(path, cause, "Give the annotation as it was downloaded")
+        separators, tables = steadiest_separators(text.opening), []
+        lines = list(text.lines)
+        for separator in separators:
+            split = read_table(path, Text(text.opening, iter(lines)), separators=separator)
+            rows = [list(map(sys.intern, row.cells)) for row in split.rows if len(row.cells) > 1]
+            tables += [cls(rows, max(map(len, rows[len(rows) // 2 :])))] if rows else []
+        if not tables:
             raise InputError(path, "no line has two columns", remedy)
-        return cls(rows, max(map(len, rows[len(rows) // 2 :])))
+        return replace(tables[0], rivals=tuple(tables[1:]))
 
     def links_for(self, names: list[str]) -> tuple[Spellings, list[str]]:
-        """The links from the column that holds these transcripts, and any doubts."""
+        """The links from the column that holds these transcripts, and any warnings."""
+        if not self.rivals:
+            return self._links_for(names)
+        stems = set(map(_stem, names))
+
+        def names_set_apart(table: GeneTable) -> int:
+            return len({_stem(c) for row in table.rows for c in row if " " not in c} & stems)
+
+        return max(self, *self.rivals, key=names_set_apart)._links_for(names)
+
+    def _links_for(self, names: list[str]) -> tuple[Spellings, list[str]]:
         exact, stems = set(names), set(map(_stem, names))
 
         def is_transcript(cell: str) -> bool:
@@ -55,7 +75,7 @@ class GeneTable:
         others = [
             index for index in range(self.width) if index != key and any(columns[index][body:])
         ]
-        gene, doubts = self._titled_gene(others, body), []
+        gene, warnings = self._titled_gene(others, body), []
         if gene is None:
             # Row numbers, lengths and other spellings of the transcript are the last resort.
             likely = [
@@ -65,14 +85,14 @@ class GeneTable:
             ]
             gene = likely[0] if likely else (others or [key - 1])[-1]
             if len(likely) > 1 or (not likely and len(others) > 1):
-                doubts.append(
+                warnings.append(
                     f"genes were taken from column {gene + 1} (such as {columns[gene][body]!r}). "
                     "To choose a column, head it gene_id."
                 )
         links = Spellings()
         for transcript, cell in zip(columns[key], columns[gene], strict=True):
             links.add(transcript, Feature(transcript, Labels("" if cell in _NO_GENE else cell)))
-        return links, doubts
+        return links, warnings
 
     def _column(self, index: int) -> list[str]:
         return [row[index] if index < len(row) else "" for row in self.rows]

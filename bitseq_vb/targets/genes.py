@@ -12,8 +12,9 @@ _GENCODE = re.compile(r"[^|\s]+\|([^|\s]+)(?:\|[^|\s]*){3}\|([^|\s]*)\|\d+(?:\|(
 _GENE = re.compile(r"gene(?<=\sgene)[:=](\S+)|gene(?<=\[gene)=([^\]\t]+)")
 _SYMBOL = re.compile(r" gene_(?:symbol|name)[:=](\S+)")
 _BIOTYPE = re.compile(r" gene_(?:bio)?type[:=](\S+)")
-# NCBI's tag or number for the locus, and Phytozome's name for it.
-_LOCI = tuple(map(re.compile, (r"\[locus_tag=([^\]\s]+)", r"[=,](GeneID:\d+)", r" locus=(\S+)")))
+# NCBI's tag or number for the locus, Phytozome's name for it, and the ID that gffread keeps.
+_LOCUS_PATTERNS = r"\[locus_tag=([^\]\s]+)", r"[=,](GeneID:\d+)", r" locus=(\S+)", r"^gene-(\S+)"
+_LOCI = tuple(map(re.compile, _LOCUS_PATTERNS))
 
 
 def labels_in_titles(titles: list[str]) -> list[Labels]:
@@ -26,7 +27,7 @@ def labels_in_titles(titles: list[str]) -> list[Labels]:
             biotype = "protein_coding" if ":" in last else last
         elif " " in title or "\t" in title:
             gene, symbol = found.groups("") if (found := _GENE.search(title)) else ("", "")
-            if not gene:
+            if not gene or title.startswith("gene-"):
                 loci[index] = next(filter(None, (_first(locus, title) for locus in _LOCI)), "")
             gene, symbol = gene or symbol, symbol or _first(_SYMBOL, title)
             biotype = _first(_BIOTYPE, title)

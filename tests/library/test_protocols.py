@@ -68,6 +68,15 @@ def test_tags_at_unannotated_sites_are_still_tags_and_still_counted(count):
     assert [output.counts[f"t{number}"] for number in range(24)] == pytest.approx([60] * 24)
 
 
+@pytest.mark.parametrize("read_from_the_site", [False, True])
+def test_tags_are_tags_where_many_annotated_ends_are_too_long(count, read_from_the_site):
+    def draw(rng, bases):
+        molecule = bases[: -700 if len(bases) % 5 < 2 else -(1 + len(bases) % 25)]
+        return reverse_complement(molecule[-75:]) if read_from_the_site else tag(rng, molecule)
+
+    assert protocol(count(each(draw))) == "tags"
+
+
 def test_the_tag_model_is_a_distribution_over_each_transcript():
     tags = Tags(np.array([700]), heavy_tail(150))
     placements = np.zeros(701, PLACEMENT)

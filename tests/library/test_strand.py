@@ -55,13 +55,18 @@ def test_an_excess_on_one_transcript_is_reported_and_not_counted(count):
     rows = read_table(output.folder / "transcripts.tsv")
     excess = {row["name"]: float(row["wrong_strand"]) for row in rows}
     assert excess["t1"] == pytest.approx(output.ledger["wrong_strand"], abs=2)
-    assert "nearly all" not in output.stderr
+    assert "Most fragments" not in output.stderr
 
 
 def test_a_transcript_that_lies_backwards_is_named_and_does_not_set_the_rate(count):
     output = count([*pieces(COUNTS | {"t3": 0}, 0.02), *pieces({"t3": 5_000}, 0.98)])
     assert output.meta["library_types"] == ["ISR"]
     assert output.meta["library"]["strand_rate"] == pytest.approx(0.98, abs=0.01)
+    assert "are not counted: t3 " in output.stderr
+
+
+def test_a_backwards_transcript_is_named_in_a_weakly_stranded_library_too(count):
+    output = count([*pieces(COUNTS | {"t3": 0}, 0.22), *pieces({"t3": 300}, 0.78)])
     assert "are not counted: t3 " in output.stderr
 
 

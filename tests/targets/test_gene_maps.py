@@ -170,6 +170,7 @@ BAD_MAP = [
     (GTF.replace('"T', '"X'), "none of the transcripts"),
     (each("{t}\tNA"), "none of the transcripts"),
     (GTF.replace("gene_id", "gene"), "no feature has both a transcript_id and a gene_id"),
+    (GTF.replace("\t", " "), "tabs have become spaces"),
     ("", "no line has two columns"),
     (each("{t}"), "no line has two columns"),
     (">T1.2 gene:GA\nACGT\n", "this is a FASTA"),
@@ -246,6 +247,18 @@ def test_a_semicolon_may_be_part_of_a_gene(genes_of):
     assert genes_of(text)[0] == ["PIP1;1", "PIP1;2", "PIP1;3"]
 
 
+@pytest.mark.parametrize("separator", ", \t")
+def test_a_semicolon_in_every_gene_of_a_table_is_no_separator(genes_of, separator):
+    assert genes_of(each("{t}" + separator + "PIP1;{n}"))[0] == ["PIP1;1", "PIP1;2", "PIP1;3"]
+
+
+@pytest.mark.parametrize("kind", ["CDS", "tRNA"])
+def test_prokkas_mrna_without_a_parent_is_no_second_gene(genes_of, kind):
+    text = feature("gene", "ID=A1_gene\n") + feature("mRNA", "ID=A1_mRNA\n")
+    text += feature(kind, "ID=A1;Parent=A1_mRNA,A1_gene\n")
+    assert genes_of(text, ["A1"]) == (["A1_gene"], [])
+
+
 def test_coding_sequences_without_genes_are_their_own(genes_of):
     text = each(feature("CDS", "ID={u};locus_tag={u}")) + "##FASTA\n>1\nACGT\n"
     assert genes_of(text, ["T1", "T3"]) == (["T1", "T3"], [])
@@ -268,6 +281,15 @@ def test_loci_that_share_a_symbol_are_two_genes():
     labels = labels_in_titles(NCBI_TITLES)
     assert [label.gene for label in labels] == ["thrL", "b2", "b3", "b4"]
     assert [label.symbol for label in labels] == ["thrL", "tnpA", "tnpA", ""]
+    assert genes_in_titles(["gene-b2 gene=tnpA", "gene-b3 gene=tnpA"]) == ["b2", "b3"]
+
+
+def test_a_gene_that_is_on_an_alternate_contig_too_keeps_its_proteins(tmp_path):
+    template = feature("gene", "ID=gene-A{0};gene=A\n")
+    template += feature("CDS", "ID=cds-NP_1.2{0};Parent=gene-A{0};protein_id=NP_1.2\n")
+    (tmp_path / "map").write_text(template.format("") + template.format("-2"))
+    labels, _ = read_gene_map(tmp_path / "map").labels_of(["lcl|NC_1.1_cds_NP_1.2_1"], ["A"])
+    assert labels[0].gene == "A"
 
 
 @pytest.mark.parametrize(

@@ -12,14 +12,13 @@ class Labels(NamedTuple):
     gene: str = ""
     symbol: str = ""
     biotype: str = ""
+    """The gene's, or failing that the transcript's."""
 
     def filled_from(self, earlier: "Labels") -> "Labels":
         """A gene that stays the same keeps what was known of it."""
         if not self.gene or self.gene != earlier.gene:
             return self
         return Labels(self.gene, self.symbol or earlier.symbol, self.biotype or earlier.biotype)
-
-    """The gene's, or failing that the transcript's."""
 
 
 class Feature(NamedTuple):

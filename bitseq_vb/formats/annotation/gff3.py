@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from sys import intern
 from urllib.parse import unquote
 
@@ -42,6 +43,7 @@ class Gff3Features:
 
     def owners(self) -> list[tuple[int, Feature]]:
         """Each row with the transcripts that it describes. Genes stand in if there is none."""
+        self._link_stray_transcripts()
         if self._with_spellings:
             for name in self._rows:
                 self._feature(name)
@@ -52,6 +54,15 @@ class Gff3Features:
         owners = sorted(self._owning_ids())
         owners = owners or [(number, name) for number, name, kind in self._wholes if kind == GENE]
         return [(number, self._feature(name)) for number, name in owners]
+
+    def _link_stray_transcripts(self) -> None:
+        """Prokka's mRNA has no parent. The feature below it lists both it and its gene."""
+        lists = chain((row.Parent for row in self._rows.values()), (p[0] for p in self._proteins))
+        for listed in [set(parents.split(",")) for parents in lists if "," in parents]:
+            genes = [name for name in listed if self._rows.get(name, _BLANK).type == "gene"]
+            for name in listed if len(genes) == 1 else ():
+                if (row := self._rows.get(name, _BLANK)).type == "mRNA" and not row.Parent:
+                    self._rows[name] = row._replace(Parent=genes[0])
 
     def _owning_ids(self) -> Iterator[tuple[int, str]]:
         with_transcripts = set()

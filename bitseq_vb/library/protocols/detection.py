@@ -16,8 +16,8 @@ from bitseq_vb.placement.placements import COST_UNIT, SINGLE
 _MOST_FRAGMENTS = 50_000
 _AS_GOOD = 10 * COST_UNIT
 _MOST_PER_TRANSCRIPT = 10
-_DOUBT = 15
-"""Reads that count against every sign, so that a handful of transcripts cannot show one."""
+_PRIOR_READS = 15
+"""They count against every sign, so that a handful of transcripts cannot show one."""
 _AT_AN_END = 30
 
 _LONGEST_FRAGMENTS = 1_000
@@ -27,6 +27,8 @@ _MOST_STACKED = 0.2
 _TAG_ZONE, _TAG_LENGTH, _LEAST_IN_TAG_ZONE = 500, 100, 0.25
 _STEEPEST_DECAY = 230
 """Degraded RNA's coverage falls by e over 300 bases or more, and tags' over less than 200."""
+_CLOSE, _LEAST_CLOSE = 150, 0.6
+"""Two reads of a transcript are this close four times in five for tags, and two for that RNA."""
 
 
 def detect_protocol(training: Training, transcript_lengths: Ints) -> tuple[str, str]:
@@ -42,7 +44,7 @@ def detect_protocol(training: Training, transcript_lengths: Ints) -> tuple[str, 
     if reads.stacked_share() > _MOST_STACKED:
         return "fragments", "reads stack on a few positions, as amplicons do"
     if (near := reads.tag_share()) >= _LEAST_IN_TAG_ZONE:
-        return "tags", f"{near:.0%} of reads pile within {_TAG_ZONE} bases of a 3' end"
+        return "tags", f"{near:.0%} of reads lie within {_TAG_ZONE} bases of a 3' end"
     lower, median, upper = np.quantile(reads.sizes, [0.25, 0.5, 0.75])
     varied = single and upper - lower >= _LEAST_LENGTH_SPREAD * median
     if varied and (anchored := reads.anchored_share()) >= _LEAST_ANCHORED:
@@ -111,12 +113,14 @@ class _Reads:
         return max(self._beyond_chance(self.least(gap) <= _AT_AN_END, chance) for gap in self.gaps)
 
     def stacked_share(self) -> float:
-        """The chance that two reads of a transcript begin at one base, away from its ends."""
+        """The chance that two reads of a transcript begin at one base."""
         chosen, gaps = self.placements[self.first], self.gaps[:, self.first]
         outer = np.where(chosen["reverse"], gaps[1], gaps[0])
         places = (chosen["transcript"].astype(np.int64) * 2 + chosen["reverse"] << 32) + outer
-        inside = gaps.min(axis=0) > _AT_AN_END // 3
-        places, stacks = np.unique(places[inside | ~chosen["reverse"]], return_counts=True)
+        # Tags that are read from the poly(A) site stack too, at annotated sites and at others.
+        from_3_end = chosen["reverse"] & (gaps[1] <= _AT_AN_END)
+        are_tags = chosen["reverse"] & (from_3_end.mean() >= _LEAST_ANCHORED)
+        places, stacks = np.unique(places[~are_tags], return_counts=True)
         others = np.maximum(np.bincount(chosen["transcript"]) - 1, 1)[places >> 33]
         return float((stacks * (stacks - 1) / others).sum() / len(chosen))
 
@@ -135,11 +139,25 @@ class _Reads:
         # Intact RNA and unannotated sites give an even level, which shows beyond the two zones.
         zone = np.average(_TAG_ZONE / (nearest & 0xFFFFFFFF), weights=weights)
         level = far * zone / (1 - 2 * zone)
-        is_steep = before - level + _DOUBT < np.exp(-_TAG_ZONE / _STEEPEST_DECAY) * (last - level)
-        return float(is_steep * (last - level) / weights.sum())
+        is_steep = before - level + _PRIOR_READS < np.exp(-_TAG_ZONE / _STEEPEST_DECAY) * (
+            last - level
+        )
+        # Unannotated sites just beyond the zone blunt the fall, but each transcript keeps a peak.
+        is_peaked = self._close_share(nearest >> 32, weights) >= _LEAST_CLOSE
+        return float((is_steep or is_peaked) * (last - level) / weights.sum())
+
+    def _close_share(self, distances: Ints, weights: Floats) -> float:
+        """The chance that two reads of a transcript lie close together."""
+        transcripts = self.placements["transcript"][self.first][weights > 0].astype(np.int64)
+        places = (transcripts << 32) + distances[weights > 0]
+        lower, upper = np.searchsorted(np.sort(places), [places - _CLOSE, places + _CLOSE + 1])
+        others = np.bincount(transcripts)[transcripts] - 1
+        weights = weights[weights > 0] * (others > 0)
+        close = weights @ ((upper - lower - 1) / np.maximum(others, 1))
+        return float(close / (weights.sum() + 3 * _PRIOR_READS))
 
     def _beyond_chance(self, shown: Ints, chance: Floats) -> float:
-        return float(self.weights @ (shown - chance) / (self.weights @ (1 - chance) + _DOUBT))
+        return float(self.weights @ (shown - chance) / (self.weights @ (1 - chance) + _PRIOR_READS))
 
 
 def _margin(lengths: Ints) -> Ints:

@@ -67,18 +67,17 @@ class Strand:
                 f"{wrong:.0%} of fragments are on the wrong strand for {self.code}. "
                 "The library looks unstranded, so they are counted."
             )
-        left_out = sum(
-            counts[1 - rate.usual] * (1 - rate.counted)
-            for rate, counts in zip(self.rates, self.by_transcript, strict=True)
-        )
-        least = np.maximum(
-            _BACKWARDS_SHARE * self.by_transcript.sum(axis=(0, 1)), _BACKWARDS_FRAGMENTS
-        )
+        left_out = if_backwards = np.zeros(len(names))
+        for rate, counts in zip(self.rates, self.by_transcript, strict=True):
+            left_out = left_out + counts[1 - rate.usual] * (1 - rate.counted)
+            # Roughly what a backwards transcript loses: its leak lies the right way, and is kept.
+            if_backwards = if_backwards + counts.sum(axis=0) * (1 - 2 * rate.leak)
+        least = np.maximum(_BACKWARDS_SHARE * if_backwards, _BACKWARDS_FRAGMENTS)
         backwards = np.flatnonzero((left_out >= least) & (excess >= 1))  # Background may take them.
         if len(backwards):
             named = backwards[np.argsort(-excess[backwards], kind="stable")][:_MOST_NAMED]
             warnings.append(
-                f"{len(backwards):,} transcripts have nearly all their fragments on the wrong "
+                f"Most fragments of {len(backwards):,} of the transcripts are on the wrong "
                 f"strand, and those are not counted: {', '.join(names[t] for t in named)}"
                 f"{' and others' * (len(backwards) > len(named))} (see wrong_strand in "
                 "transcripts.tsv). That is antisense RNA, unless the reference has them "
