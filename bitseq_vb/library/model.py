@@ -93,8 +93,8 @@ def _choose_protocol(
             reason,
             ["The reads are longer than the stated fragments, so those are ignored."],
         )
-    doubt = (
+    warning = (
         f"Fragment lengths were stated, so the reads are counted as fragments, but {reason}. "
         f"If they are not sheared fragments, give --protocol {name}."
     )
-    return "fragments", "their lengths were stated", [doubt]
+    return "fragments", "their lengths were stated", [warning]

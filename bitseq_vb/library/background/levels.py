@@ -1,6 +1,6 @@
 """Each tile's level of background, from the fragments outside its exons.
 
-Unspliced RNA and DNA cover a tile fairly evenly. A pile does not, nor does coverage that continues
+Unspliced RNA and DNA cover a tile fairly evenly. A peak does not, nor does coverage that continues
 a transcript's end, so their bins are masked. What is left is shrunk towards the level of the tiles
 beside it, that towards the whole gene's, and that towards the sample's DNA.
 """
@@ -55,7 +55,7 @@ def add_counts(doubled_bins: Ints, counts: Ints) -> None:
 
 def estimate_levels(counts: Ints, tiles: Tiles, pooling: float) -> Levels:
     """Masks `counts`. `pooling` is 1 if a tile's two sides are alike, as when unstranded."""
-    _mask_piles(counts, tiles.bin_edges, np.empty(np.diff(tiles.bin_edges).max(), np.int64))
+    _mask_peaks(counts, tiles.bin_edges, np.empty(np.diff(tiles.bin_edges).max(), np.int64))
     genes = np.where(tiles.genes == NO_GENE, tiles.genes[:, ::-1], tiles.genes)
     is_near = np.zeros(len(counts), np.bool_)
     firsts, lasts = tiles.ends.T
@@ -81,7 +81,7 @@ def _shrunk(sums: _Sums, prior: Floats) -> Floats:
 
 
 def _doubt(bases: Floats) -> Floats:
-    """The least weight of a prior. In a bin or two, no count can tell a pile from a level."""
+    """The least weight of a prior. In a bin or two, no count can tell a peak from a level."""
     return _FEW_BASES * np.exp(-bases / _FEW_BASES)
 
 
@@ -133,8 +133,8 @@ def _most(expected: float) -> float:
 
 
 @kernel
-def _mask_piles(counts: Ints, bin_edges: Ints, ordered: Ints) -> None:
-    """Work up from a tile's lower bins, so that a wide pile cannot pass for its level."""
+def _mask_peaks(counts: Ints, bin_edges: Ints, ordered: Ints) -> None:
+    """Work up from a tile's lower bins, so that a wide peak cannot pass for its level."""
     for tile in range(len(bin_edges) - 1):
         for side in range(2):
             own = counts[bin_edges[tile] : bin_edges[tile + 1], side]

@@ -3,7 +3,7 @@
 A tile's level comes from the fragments outside its exons, and enters the table as a prior: a row of
 fragments that only the tile's column explains, spread over as many positions as give that level.
 The column then competes with the transcripts for the fragments in the tile's exons. The outside
-fragments themselves go to one column for each gene, where piles can move nothing.
+fragments themselves go to one column for each gene, where peaks can move nothing.
 """
 
 from collections.abc import Callable
