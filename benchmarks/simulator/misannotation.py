@@ -90,6 +90,6 @@ def _spliced(
     first, last = exons[0], exons[-1]
     first[0] = max(0, min(first[0] - left, max(first[0], first[1] - SHORTEST_EXON)))
     last[1] = max(last[1] + right, min(last[1], last[0] + SHORTEST_EXON))
-    text = "".join(contigs.fetch(isoform.contig, *exon) for exon in exons)
+    text = "".join(contigs.fetch(isoform.contig, start, stop) for start, stop in exons)
     bases = CODES[np.frombuffer(text.encode(), np.uint8)]
     return 3 - bases[::-1] if isoform.reverse else bases

@@ -35,8 +35,8 @@ from bitseq_vb.placement.alignments.hits import (
 )
 from bitseq_vb.placement.fragments import NO_ROOM, Output, Scratch, ScratchPerThread, add_fragment
 from bitseq_vb.placement.hits import Fragment
+from bitseq_vb.placement.long.alignments import LongOutput, LongScratchPerThread, Source
 from bitseq_vb.placement.long.bam import Groups, score_long_reads, split_by_length
-from bitseq_vb.placement.long.parts import LongOutput, LongScratchPerThread, Source
 from bitseq_vb.placement.mate_search import ON_EVERY_TARGET
 from bitseq_vb.placement.pairing import PARTNERS
 from bitseq_vb.placement.placements import SINGLE, Placed

@@ -25,9 +25,9 @@ from bitseq_vb.placement.genome.anchors import ANCHOR, find_anchors
 from bitseq_vb.placement.genome.bases import Reference, copy_matches
 from bitseq_vb.placement.genome.projection import DISCORDANT, TOO_MANY_HITS, Room, project
 from bitseq_vb.placement.hits import Fragment
+from bitseq_vb.placement.long.alignments import LongOutput, Source
 from bitseq_vb.placement.long.bam import Groups
 from bitseq_vb.placement.long.genome import LongRoomPerThread, Places, project_long_reads
-from bitseq_vb.placement.long.parts import LongOutput, Source
 from bitseq_vb.placement.mate_search import IF_UNPAIRED
 from bitseq_vb.placement.scoring import NO_READ, Read
 from bitseq_vb.runtime.bits import PADDING

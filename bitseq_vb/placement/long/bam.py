@@ -39,16 +39,16 @@ from bitseq_vb.placement.alignments.hits import (
     listed_alternatives,
     survey,
 )
-from bitseq_vb.placement.long.errors import LONGEST_GAP, SPANS
-from bitseq_vb.placement.long.parts import (
+from bitseq_vb.placement.long.alignments import (
     LongOutput,
     LongScratch,
     Source,
-    add_long_read,
     count_all,
     set_clips,
     set_read,
 )
+from bitseq_vb.placement.long.errors import LONGEST_GAP, SPANS
+from bitseq_vb.placement.long.parts import add_long_read
 from bitseq_vb.placement.long.records import (
     DELETION_SPANS,
     DELETIONS,

@@ -12,6 +12,14 @@ from bitseq_vb.limits import LONGEST_READ, MOST_ALIGNMENTS_PER_FRAGMENT
 from bitseq_vb.placement.alignments.hits import FINE, MALFORMED, SHARED_NAME, TOO_MANY, survey
 from bitseq_vb.placement.alignments.stored_reads import read_of
 from bitseq_vb.placement.extension import Span
+from bitseq_vb.placement.long.alignments import (
+    LongOutput,
+    LongScratch,
+    Source,
+    count_all,
+    set_clips,
+    set_read,
+)
 from bitseq_vb.placement.long.bam import Groups, bases_for, is_aligned
 from bitseq_vb.placement.long.loci import (
     LOCUS,
@@ -21,15 +29,7 @@ from bitseq_vb.placement.long.loci import (
     is_outdone,
     take_locus,
 )
-from bitseq_vb.placement.long.parts import (
-    LongOutput,
-    LongScratch,
-    Source,
-    add_long_read,
-    count_all,
-    set_clips,
-    set_read,
-)
+from bitseq_vb.placement.long.parts import add_long_read
 from bitseq_vb.placement.long.projection import Aligned, Canvas, project, write_cigar
 from bitseq_vb.placement.long.realignment import new_table
 from bitseq_vb.placement.long.records import COUNTS, UNEXPLAINED
@@ -52,7 +52,7 @@ class Places(NamedTuple):
     """What the kernel needs of the header and of the genome."""
 
     contigs: Records
-    index: ExonIndex
+    exon_index: ExonIndex
     first_window: int
 
 
@@ -111,7 +111,7 @@ def project_long_reads(
                     return number, fault, decode(data, at).transcript
                 cigar = cigar_of(data, decode(data, at))
                 segments = room.segments[: find_segments(cigar, locus, room.segments)]
-                locus.is_annotated = find_candidates(places.index, segments, room.found) > 0
+                locus.is_annotated = find_candidates(places.exon_index, segments, room.found) > 0
 
         read, count, signs = read_of(data, decode(data, fullest)), widen(0), 0
         for locus in room.loci[:loci]:
@@ -141,10 +141,10 @@ def _align(
     count: int,
 ) -> tuple[int, int]:
     """Add a locus's alignments to the first `count`. Returns their number or ABSENT, and signs."""
-    record, exons = decode(source.data, locus.record), places.index.exons
+    record, exons = decode(source.data, locus.record), places.exon_index.exons
     cigar, read = cigar_of(source.data, record), bases_for(record, locus.read_length, fullest)
     segments = room.segments[: find_segments(cigar, locus, room.segments)]
-    found = room.found[: find_candidates(places.index, segments, room.found)]
+    found = room.found[: find_candidates(places.exon_index, segments, room.found)]
     aligned, before, first = Aligned(cigar, locus.start, read.hard_clipped), count, 0
     signs = _ON_EXONS * (len(found) > 0) | _SPLICED * (len(segments) > 1)
     for last, listed in enumerate(found):

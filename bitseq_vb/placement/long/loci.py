@@ -18,9 +18,9 @@ from bitseq_vb.formats.bam.records import (
 )
 from bitseq_vb.formats.names import UNMATCHED
 from bitseq_vb.placement.alignments.hits import OUTSIDE
+from bitseq_vb.placement.long.alignments import set_clips, usual_cost
 from bitseq_vb.placement.long.bam import NM, fault_of, shape_of
 from bitseq_vb.placement.long.errors import USUAL_PRICES
-from bitseq_vb.placement.long.parts import set_clips, usual_cost
 from bitseq_vb.placement.long.records import COUNTS, MISMATCHES, UNEXPLAINED
 from bitseq_vb.placement.pairing import sort_keys
 from bitseq_vb.placement.scoring import operation_of

@@ -18,8 +18,8 @@ from bitseq_vb.formats.bases import NO_SEQUENCE, spell
 from bitseq_vb.formats.fastq.records import Reads
 from bitseq_vb.placement.alignments.fragments import Scorer
 from bitseq_vb.placement.alignments.hits import TARGET, Targets
+from bitseq_vb.placement.long.alignments import LongOutput
 from bitseq_vb.placement.long.bam import LONGEST_SHORT_READ, Groups
-from bitseq_vb.placement.long.parts import LongOutput
 from bitseq_vb.placement.scored_reads import KeepReads
 from bitseq_vb.runtime.bits import PADDING
 from bitseq_vb.targets.transcriptome import Transcriptome

@@ -51,7 +51,8 @@ def price_long_reads(spool: Spool, lengths: Ints, counted_to: Ints, workers: Wor
 
     `lengths` are the transcripts'. Targets beyond those of `counted_to` are places on a genome.
     """
-    counts, bases, clips = map(sum, zip(*spool.long_reads.map(_sum_up, workers), strict=True))
+    sums = zip(*spool.long_reads.map(_sum_up, workers), strict=True)
+    counts, bases, clips = (np.sum(each, axis=0) for each in sums)
     rates = ErrorRates.estimate(counts, int(bases))
     usual, prices = Usual.learn(rates.total, clips), rates.prices()
 

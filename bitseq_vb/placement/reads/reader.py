@@ -9,8 +9,8 @@ import numpy as np
 from bitseq_vb.formats.fastq.records import Reads
 from bitseq_vb.placement.alignments.source import file_size
 from bitseq_vb.placement.fragments import Output
+from bitseq_vb.placement.long.alignments import LongOutput
 from bitseq_vb.placement.long.mapper import LongReadMapper, are_long
-from bitseq_vb.placement.long.parts import LongOutput
 from bitseq_vb.placement.placements import Spool
 from bitseq_vb.placement.reads.checks import check_mapping, check_mates_differ, check_not_mates
 from bitseq_vb.placement.reads.mapper import mapper_for
