@@ -68,7 +68,7 @@ def _complete(
     def add_places(placed: Placed) -> tuple[Placed, Ints, int, tuple[Records, Ints]]:
         sizes, counts = placed.fragments["placements"].copy(), _count(placed)
         placed, is_new = with_other_places(placed, sequences, mapper)
-        gains = np.count_nonzero(placed.fragments["placements"] > sizes)
+        gains = int(np.count_nonzero(placed.fragments["placements"] > sizes))
         return placed, counts, gains, marks_of(placed, is_new)
 
     with Batches(FRAGMENT, PLACEMENT, folder) as completed, Copies(folder) as copies:

@@ -17,7 +17,7 @@ from bitseq_vb.targets.seeds.ranks import WINDOW
 _OVERRIDE = "If that is expected, as for a negative control, add --allow-unmapped"
 _MATE_NUMBER = re.compile(r"(?<=/)[12](?!\S)|(?<= )[12](?=:[YN]:)")
 _LOW_RATE, _CHANCE_RATE = 0.3, 0.005
-_CLOSE_COST, _CLOSE_SHARE = 0.3, 0.2
+_CLOSE_COST, _CLOSE_SHARE = 0.15, 0.2
 _FEW_TRANSCRIPTS = 1_000
 
 

@@ -110,7 +110,7 @@ def _map(
 
 @inlined
 def _prepare(data: Bytes, reads: Records, searcher: Searcher, block: _Block) -> None:
-    index, edges, longest = searcher.index, block.edges, 0
+    index, edges, longest = searcher.minimizers, block.edges, 0
     for number, read in enumerate(reads):
         first_seeds(data, read_in(read), block.seeds[number * FIRST_SEEDS :])
         longest = max(longest, read.length)

@@ -29,7 +29,7 @@ _SECOND_COMMON = 2_000
 
 
 class Searcher(NamedTuple):
-    index: Index
+    minimizers: Index
     sequences: Sequences
     work: Workspace
     seeds: Records
@@ -123,13 +123,15 @@ def _search_on(
             count = more_seeds(data, read, seeds)
         if count == 0 and attempt == _CORRECT:
             break
-        look_up(searcher.index, seeds[:count])
+        look_up(searcher.minimizers, seeds[:count])
         most = COMMON
         if attempt != _TRIM and not mate_is_settled:
             _keep_rarest_common(seeds[:count])
-            most = len(searcher.index.entries)
+            most = len(searcher.minimizers.entries)
         own = searcher.candidates
-        own = own[: gather(searcher.index, seeds[:count], read.length, most, searcher.work, own)]
+        own = own[
+            : gather(searcher.minimizers, seeds[:count], read.length, most, searcher.work, own)
+        ]
         locate(searcher.sequences, own, read.length)
         found = align(data, read, mate, searcher.sequences.packed, own, searcher.work, hits)
         is_settled = _is_settled(found, seeds[:count])
