@@ -77,7 +77,7 @@ def write_sorted(
     ):
         header = _header(Path(folder, "header.bam"), names, lengths, stamp)
         command = [*SAMTOOLS, "sort", "--no-PG", "--write-index", "-@", str(threads - 1)]
-        command += ["-m", f"{max(_SORT_MEGABYTES // threads, 32)}M"]
+        command += ["-l", "1", "-m", f"{max(_SORT_MEGABYTES // threads, 32)}M"]
         # Plain names, as htslib would read a meaning into some that users choose.
         command += [
             "-T",
