@@ -11,7 +11,7 @@ from bitseq_vb.runtime.workers import Workers
 
 POINTS = 160
 """Coverage is given at the middles of this many equal parts of a transcript."""
-_FEWEST_TRIALS, _TRIALS_PER_FRAGMENT, _MOST_TRIALS_PER_BASE = 600, 20, 8
+_FEWEST_TRIALS = 600
 _TRIALS_PER_BATCH = 1 << 18
 _OVERHANG = 100
 # Steps of these sizes fill the unit square evenly.
@@ -32,7 +32,7 @@ def expected_coverage(
     `seen` counts the sample's fragments by shape and length. Each target is tried at many places,
     and at more if its count is high, as chance then hides less of the detail.
     """
-    trials = np.minimum(_TRIALS_PER_FRAGMENT * counts, _MOST_TRIALS_PER_BASE * lengths)
+    trials = lengths * np.clip(np.sqrt(counts) / 8, 0.2, 8)
     trials = np.maximum(trials, _FEWEST_TRIALS).astype(np.int64)
     if isinstance(protocol, LongReads):
         trials = lengths + _OVERHANG

@@ -23,6 +23,8 @@ _UNIT = 2.0**32
 """Sums are integers, so that they do not depend on the order of the batches."""
 _MOST_PASSES = 40
 _RELATIVE_ERROR, _ABSOLUTE_ERROR = 1e-4, 2e-5
+_BACKGROUND_ERROR = 0.01
+"""Its columns are reported only in sums."""
 _DAMPING = 2 / 3
 """Two rivals that each took a whole Newton step would overshoot twofold."""
 
@@ -41,7 +43,8 @@ def assign(
     stands_for = np.append(representative, np.arange(len(representative), len(counts)))
     totals = np.bincount(stands_for, counts, len(counts))
     start = np.bincount(stands_for, _fitted_weights(result, counts), len(counts))
-    weights = _adjusted(kept, start, totals, workers)
+    errors = np.where(stands_for < len(representative), _ABSOLUTE_ERROR, _BACKGROUND_ERROR)
+    weights = _adjusted(kept, start, totals, errors + _RELATIVE_ERROR * totals, workers)
 
     # Placements name the first of identical transcripts, and each of them gets its share.
     copies, members = np.bincount(stands_for), np.argsort(stands_for, kind="stable")
@@ -83,11 +86,13 @@ def _fitted_weights(result: Quantification, counts: Floats) -> Floats:
     return np.exp(np.where(counts > 0, np.maximum(logs, -200), -200))
 
 
-def _adjusted(kept: KeptPlacements, weights: Floats, counts: Floats, workers: Workers) -> Floats:
+def _adjusted(
+    kept: KeptPlacements, weights: Floats, counts: Floats, errors: Floats, workers: Workers
+) -> Floats:
     """Damped Newton steps on each log weight alone, whose derivative is its count's variance."""
     for _ in range(_MOST_PASSES):
         sums, variances = _moments(kept, weights, workers)
-        if np.allclose(sums, counts, _RELATIVE_ERROR, _ABSOLUTE_ERROR):
+        if (np.abs(sums - counts) <= errors).all():
             break
         steps = np.log((counts + 1e-6) / (sums + 1e-6)) * (sums + 1e-3) / (variances + 1e-3)
         weights = weights * np.exp(np.clip(_DAMPING * steps, -2, 2))

@@ -42,9 +42,8 @@ class Axis:
         for own in exons:
             for end in ("start", "stop"):
                 own[end] += own["contig"].astype(np.int64) * APART
-        starts, stops = merged(
-            *(np.concatenate([e[end] for e in exons]) for end in ("start", "stop"))
-        )
+        table = np.concatenate(exons)
+        starts, stops = merged(table["start"], table["stop"])
 
         exonic, introns = max(int((stops - starts).sum()), 1), starts[1:] - stops[:-1]
         roots = np.sqrt(np.minimum(introns, 100_000))
@@ -57,7 +56,7 @@ class Axis:
         widths[2:-1:2] = drawn
         places = np.append(0, np.cumsum(widths)) / widths.sum()
         even = np.interp(np.linspace(0, 1, _POINTS), places, knots).astype(np.int64)
-        edges = np.concatenate([own[end] for own in exons for end in ("start", "stop")])
+        edges = np.append(table["start"], table["stop"])
         points = np.unique(np.concatenate([even, edges, edges - 1]))
         return cls(contigs, exons, knots, places, points, bool((drawn < introns).any()))
 

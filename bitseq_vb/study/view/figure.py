@@ -30,7 +30,7 @@ _KIND_COLOURS = {
 }
 _BELOW = {"Background": _KIND_COLOURS, "Other genes": {OTHER_GENES: _PALE}}
 """The rows that follow the isoforms, and what is stacked in each."""
-_TOP, _BOTTOM, _MARGIN, _NUMBERS, _COUNTS = 1.15, 0.85, 0.2, 0.8, 1.9
+_TOP, _BOTTOM, _MARGIN, _NUMBERS, _COUNTS = 1.15, 0.85, 0.2, 0.92, 1.9
 _SILENT_ROW, _EXON, _LONGEST_NAME = 0.17, 0.07, 40
 
 
@@ -151,10 +151,11 @@ class GenePicture:
             floor = row.bottom - 0.03 - (row.isoform is not None) * (_EXON + 0.015)
             scale = (floor - row.top - 0.03) / (row.peak or 1)
             if row.isoform is None:
-                for kind, fill in _BELOW[row.title].items():
-                    roof = floor - scale * column.background.get(kind, 0 * places)
-                    axes.fill_between(places, floor, roof, color=fill, linewidth=0)
-                    floor = roof
+                kinds = _BELOW[row.title]
+                depths = [column.background.get(kind, 0 * places) for kind in kinds]
+                levels = floor - scale * np.cumsum([0 * places, *depths], axis=0)
+                for fill, below, above in zip(kinds.values(), levels, levels[1:], strict=False):
+                    axes.fill_between(places, below, above, color=fill, linewidth=0)
                 continue
             middle = floor + 0.015 + _EXON / 2 if row.peak else row.middle
             self._draw_exons(axes, row.isoform, middle, "#52606D" if row.peak else _PALE)
@@ -201,7 +202,7 @@ class GenePicture:
     def _draw_counts(self, axes: Axes, rows: list[_Row], pens: Pens) -> None:
         """On a scale of square roots, which shows minor isoforms and still has a zero."""
         rows = [row for row in rows if row.isoform is not None]
-        order, count = [row.isoform for row in rows], len(self.samples)
+        order, count = np.array([row.isoform for row in rows]), len(self.samples)
         middles = np.array([row.middle for row in rows])
         spacing = np.minimum(0.11, [0.8 * (row.bottom - row.top) / count for row in rows])
         for number, sample in enumerate(self.samples):
@@ -273,7 +274,10 @@ def _pooled(samples: list[Tracks]) -> Tracks:
         return np.sum([getattr(sample, field) for sample in samples], axis=0)
 
     kinds = dict.fromkeys(kind for sample in samples for kind in sample.background)
-    background = {kind: sum(s.background.get(kind, 0) for s in samples) for kind in kinds}
+    background = {
+        kind: np.sum([s.background[kind] for s in samples if kind in s.background], axis=0)
+        for kind in kinds
+    }
     name, counts = f"All {len(samples)} samples", total("counts")
     depths = total("assigned"), total("expected")
     return Tracks(name, counts, counts, counts, (0, 0), *depths, background)

@@ -138,7 +138,7 @@ def _spans(
             blocks = [
                 [start, min(stop, mate_start)] for start, stop in blocks if start < mate_start
             ]
-        posterior = float(read.get_tag("ZW"))  # type: ignore[arg-type]
+        posterior = float(read.get_tag("ZW"))
         spans += [(origin + start, origin + stop, posterior) for start, stop in blocks]
     return on_isoforms, others
 
