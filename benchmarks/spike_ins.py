@@ -72,11 +72,12 @@ def from_genome_bam(library: SpikeIns, layout: str) -> Abundances:
     """STAR's own BAM, or its first mates as single reads."""
     bam, folder = quoted(library.genome_bam), library.genome_bam.parent
     first_mates = f"samtools view -u -f 64 --remove-flags 235 {bam}"
-    reads = f"{QUANT} {bam}" if layout == "paired" else f"{first_mates} | {QUANT} -"
+    quant = QUANT.format(threads=library.reference.workspace.threads, our_lengths="")
+    reads = f"{quant} {bam}" if layout == "paired" else f"{first_mates} | {quant} -"
     reference = (
         f"--annotation {quoted(folder / 'extra.gtf')} --genome {quoted(folder / 'genome.fa')}"
     )
-    command = f"{reads} {reference}".format(threads=1)
+    command = f"{reads} {reference}"
     results = library.reference.workspace.root / "results" / f"{library.name}-{layout}"
     return read_out_folder(cached(results / f"{OURS}-genome", partial(run, command), rebuild=True))
 

@@ -98,7 +98,8 @@ def learn_background(sample: Sample, genome: Genome, workers: Workers) -> Backgr
     )
 
     def look(placed: Placed) -> Found:
-        found = Found(*(np.empty(len(each), np.int64) for each in placed), np.zeros(5, np.int64))
+        bins, tiles = (np.empty(len(each), np.int64) for each in placed)
+        found = Found(bins, tiles, np.zeros(5, np.int64))
         survey(placed, targets, found)
         return found
 

@@ -23,7 +23,7 @@ from bitseq_vb.targets.genome.exon_index import ExonIndex, find_exons
 class Reference(NamedTuple):
     """What kernels need of a `Genome`."""
 
-    index: ExonIndex
+    exon_index: ExonIndex
     sequences: Sequences
     origins: Ints
     first_stretch: int
@@ -40,8 +40,8 @@ def copy_matches(
     for index in range(cigar.operations):
         operation, size = operation_of(cigar, index)
         is_match = operation in (MATCH, EQUAL, DIFFERENT)
-        if is_match and find_exons(reference.index, at, at + size, one[:1]):
-            stretch = reference.index.exons[one[0]].stretch
+        if is_match and find_exons(reference.exon_index, at, at + size, one[:1]):
+            stretch = reference.exon_index.exons[one[0]].stretch
             first = at - reference.origins[stretch - reference.first_stretch]
             for step in range(max(0, -first), min(size, sequences.lengths[stretch] - first)):
                 byte, shift = first_byte + (in_read + step >> 1), 4 * (1 - (in_read + step & 1))

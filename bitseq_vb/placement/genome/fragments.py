@@ -40,7 +40,8 @@ class _RoomPerThread(threading.local):
         most = MOST_ALIGNMENTS_PER_FRAGMENT
         self.own = Room(
             np.empty(most, ANCHOR),
-            *np.empty((2, most), np.int32),
+            np.empty(most, np.int32),
+            np.empty(most, np.int32),
             np.zeros(targets, np.uint8),
             np.empty(LONGEST_READ // 2 + PADDING, np.uint8),
             np.empty(1, np.int32),
@@ -119,7 +120,7 @@ def _score(
         hits = project(fragment, count, reference, room, scratch)
         if hits == TOO_MANY_HITS:
             return number, TOO_MANY, 0
-        _tally_anchors(room.anchors[:count], room.candidates, reference.index.exons, tally)
+        _tally_anchors(room.anchors[:count], room.candidates, reference.exon_index.exons, tally)
         tally.on_transcripts += hits > count
         if hits == DISCORDANT:
             tally.discordant += 1

@@ -48,12 +48,12 @@ def project(
     fragment: Fragment, count: int, reference: Reference, room: Room, scratch: Scratch
 ) -> int:
     """Fill the hits of the first `count` anchors, and count them; or say why not."""
-    anchors, exons, hits = room.anchors[:count], reference.index.exons, scratch.hits
+    anchors, exons, hits = room.anchors[:count], reference.exon_index.exons, scratch.hits
     listed = all_mates = exonic_mates = 0
     for anchor in anchors:
         first = listed
         rest = room.candidates[first:]
-        listed += find_exons(reference.index, anchor.block_start, anchor.block_stop, rest)
+        listed += find_exons(reference.exon_index, anchor.block_start, anchor.block_stop, rest)
         anchor.candidates = listed
         all_mates |= 1 << anchor.mate
         exonic_mates |= (listed > first) << anchor.mate
@@ -101,7 +101,7 @@ def _score(
     first_hit: int,
 ) -> Alignment:
     """Fill a hit for each candidate exon. Returns the read's unspliced alignment to the genome."""
-    exons, sequences = reference.index.exons, reference.sequences
+    exons, sequences = reference.exon_index.exons, reference.sequences
     data, read = fragment.data, on_strand(read_of_mate(fragment, anchor.mate), anchor.reverse)
     if read.length not in (anchor.read_length, anchor.stored_length):
         # No record has the bases, so the aligner's word is taken for them.

@@ -41,7 +41,8 @@ def read_stretches(path: Path, contig_names: list[str], exons: Records) -> Stret
     edges = np.searchsorted(starts, APART * np.arange(len(contig_names) + 1))
     exact = {name: number for number, name in enumerate(contig_names)}
     plain = {plain_name(name): number for number, name in enumerate(contig_names)}
-    names, lengths, kept = [], [], {}
+    names: list[str] = []
+    lengths, kept = [], {}
     for name, letters in read_contigs(path):
         number = exact.get(name, plain.get(plain_name(name)))
         if number is not None:

@@ -56,7 +56,7 @@ def cut_tiles(genome: Genome, reach: int | None) -> Tiles:
     starts, stops = merged(exons["start"], exons["start"] + exons["size"])
     contig_starts = contigs.origins[:-1]
     contig_stops = contig_starts + contigs.lengths
-    cuts = [contigs.origins, contig_stops, [contigs.size], genes.starts, genes.stops]
+    cuts = [contigs.origins, contig_stops, np.array([contigs.size]), genes.starts, genes.stops]
     tile_starts = _tile_starts(distinct(np.concatenate(cuts)), starts, stops)
 
     seen = (starts - reach, stops + reach) if reach else (contig_starts, contig_stops)
