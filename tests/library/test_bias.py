@@ -213,8 +213,7 @@ def test_transcripts_that_decay_at_rates_of_their_own_get_tilts(quant, tmp_path)
     bam = write_bam(tmp_path / "a.bam", sequences, records)
     output = quant(bam, transcripts=write_fasta(tmp_path / "t.fa", sequences))
     assert output.meta["library"]["bias"]["tilt_sd"] == pytest.approx(0.5, abs=0.12)
-    # The two slopes, were they counted, would put these hundreds of bases apart.
-    assert np.ptp(list(output.effective_lengths.values())) < 4
+    assert np.ptp(list(output.effective_lengths.values())) < 1
 
 
 def test_an_unbiased_sample_loses_nothing(quant, tmp_path):
@@ -248,10 +247,9 @@ def test_piles_of_reads_are_not_taken_for_bias(quant, tmp_path, starts, paired):
     bam = write_bam(tmp_path / "a.bam", sequences, records)
     fasta = write_fasta(tmp_path / "t.fa", sequences)
     output = quant(bam, "--fragment-sd", 0, transcripts=fasta)
-    # Regular steps put a pile on every 5' end. That is an effect of the ends, worth a few places.
-    assert (output.meta["library"]["bias"] is None) == (starts is not regular_steps)
-    tolerance = 0.02 if starts is regular_steps else 0.01
-    assert list(output.tpm.values()) == pytest.approx([200_000] * 5, rel=tolerance)
+    plain = quant(bam, "--fragment-sd", 0, "--no-bias", transcripts=fasta)
+    assert output.effective_lengths == pytest.approx(plain.effective_lengths, rel=0.003)
+    assert list(output.tpm.values()) == pytest.approx([200_000] * 5, rel=0.01)
 
 
 def test_fragments_that_pile_up_at_the_ends_do_not_inflate_short_transcripts(quant, tmp_path):

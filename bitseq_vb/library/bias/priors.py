@@ -18,6 +18,8 @@ DOUBTED, BELIEVED = 3.5, 7.0
 
 One of the many groups may well be three standard errors from nothing by chance.
 """
+CHANCE = 2.5
+"""A group's variance is shrunk by (CHANCE / z)² of itself, so that nothing is left below this z."""
 FEW_COEFFICIENTS = 50
 """Larger groups are not asked, as two piles that share a hexamer would sway them."""
 
@@ -28,6 +30,8 @@ class _Estimate(NamedTuple):
     """The variance's standard error."""
     noise: float
     """The variance of a count over its mean."""
+    unit_error: float
+    """What `error` would be by chance, if `noise` were 1."""
 
 
 class Priors(NamedTuple):
@@ -47,10 +51,12 @@ def prior_precisions(
     groups = priors.groups
     members = [np.flatnonzero(groups == group) for group in range(groups.max() + 1)]
     estimates = [_estimate(scores[:, own], information[:, own], fragments) for own in members]
-    variance, error, noise = np.transpose(estimates)
-    clearest = (variance / error)[np.bincount(groups) <= FEW_COEFFICIENTS].max()
-    belief = np.interp(clearest, [DOUBTED, BELIEVED], [0, 1])
-    variance = belief * np.maximum(variance - error, 0)
+    variance, error, noise, unit_error = np.transpose(estimates)
+    is_small = np.bincount(groups) <= FEW_COEFFICIENTS
+    # The hexamers show how far reads pile up anywhere. Folds may agree more closely only by luck.
+    z = variance / np.maximum(error, unit_error * noise[~is_small].max(initial=0))
+    belief = np.interp(z[is_small].max(), [DOUBTED, BELIEVED], [0, 1])
+    variance = belief * np.abs(variance) * (1 - (CHANCE / np.maximum(z, CHANCE)) ** 2)
     unevenness = np.maximum(noise - counting_noise, 0)
     with np.errstate(divide="ignore"):
         return (counting_noise + priors.caution * unevenness[groups]) / variance[groups]
@@ -62,13 +68,14 @@ def _estimate(scores: Floats, information: Floats, fragments: float) -> _Estimat
     weights = 1 / (total + total.mean())
     scale = _across_folds(information * weights)
     if scale < 1e-9:
-        return _Estimate(0.0, 1.0, 1.0)
+        return _Estimate(0.0, 1.0, 0.0, 0.0)
     scatter = ((scores - information / total * scores.sum(axis=0)) ** 2).sum(axis=0)
     freedom = total - (information**2).sum(axis=0) / total
     return _Estimate(
         _across_folds(scores * weights) / scale - NEGLIGIBLE**2 * fragments / total.sum(),
         np.sqrt(abs(_across_folds((scores * weights) ** 2))) / scale + 1e-12,
         scatter @ weights**2 / (freedom @ weights**2),
+        np.sqrt(abs(_across_folds(information * weights**2))) / scale,
     )
 
 
