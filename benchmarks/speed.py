@@ -69,7 +69,8 @@ CASES = {
         "a[1], annotation=a[2], genome=a[3]", "{sorted_genome_bam} {gtf} {genome}"
     ),
     "genome-first-run": first_run(GENOME),
-    "fastq": case(FASTQ, "salmon2-fastq", "salmon2-sketch", "kallisto"),
+    "fastq": case(FASTQ, "salmon2-fastq", "salmon2-sketch"),
+    "fastq-kallisto": case(FASTQ, "kallisto"),
     "fastq-plain": case(FASTQ, "salmon2-fastq", reads="plain_reads"),
     "fastq-pipe": case(FASTQ, reads="piped_reads"),
     "fastq-python": from_python(
