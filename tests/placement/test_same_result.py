@@ -20,7 +20,9 @@ from support import (
     TRANSCRIPTS,
     UNMAPPED,
     Output,
+    Record,
     needs,
+    random_bases,
     read_records,
     read_sequences,
     tool,
@@ -324,6 +326,23 @@ def test_matches_written_as_equals_signs_and_lent_to_bare_secondaries(
     assert sum("=" in record.bases for record in records) > len(records) / 2
     bare = {"bases": "*", "qualities": "*"}
     assert_same(bam_of([r.but(**bare) if r.flag & SECONDARY else r for r in records]))
+
+
+def test_equals_signs_in_a_read_whose_middle_is_clipped(quant, tmp_path):
+    own = random_bases(600, 1)
+    other = "".join("AC"[base == "A"] if at % 10 == 0 else base for at, base in enumerate(own))
+    sequences, records = {"own": own, "other": other}, []
+    for at in range(0, 500, 10):
+        bases = random_bases(60, f"clip {at}") + own[at] + "=" * 9
+        bases += "".join(own[at + step] + "=" * 9 for step in (10, 20, 30))
+        records.append(Record(f"r{at}", 0, "other", at, "60S40M", bases, "I" * 100))
+        records.append(Record(f"r{at}", SECONDARY, "own", at, "60S40M", "*", "*"))
+        bases = random_bases(60, f"clip {at}") + "=" * 40
+        records.append(Record(f"s{at}", 0, "other", at, "60S40M", bases, "I" * 100))
+        records.append(Record(f"s{at}", SECONDARY, "own", at, "60S40M", "*", "*"))
+    bam = write_bam(tmp_path / "in.bam", sequences, records)
+    output = quant(bam, transcripts=write_fasta(tmp_path / "t.fa", sequences))
+    assert output.counts == pytest.approx({"own": 50, "other": 50}, abs=1)
 
 
 def test_hits_listed_for_one_mate_only(quant, sample_output, bam_of):

@@ -76,12 +76,12 @@ def estimate_levels(counts: Ints, tiles: Tiles, pooling: float) -> Levels:
 
 def _shrunk(sums: _Sums, prior: Floats) -> Floats:
     weight = np.minimum(_FRAGMENTS_OF_PRIOR / np.maximum(prior, 1e-12), _MOST_BASES_OF_PRIOR)
-    weight = np.maximum(weight, _doubt(sums.bases))
+    weight = np.maximum(weight, _least_prior_weight(sums.bases))
     return (sums.fragments + weight * prior) / (sums.bases + weight)
 
 
-def _doubt(bases: Floats) -> Floats:
-    """The least weight of a prior. In a bin or two, no count can tell a peak from a level."""
+def _least_prior_weight(bases: Floats) -> Floats:
+    """In a bin or two, no count can tell a peak from a level."""
     return _FEW_BASES * np.exp(-bases / _FEW_BASES)
 
 
@@ -121,7 +121,7 @@ def _gene_levels(sums: _Sums, genes: Ints, dna: float) -> Floats:
     """For each tile and side. Between genes it is the DNA's."""
     groups = 2 * (genes - NO_GENE) + np.arange(2)
     fragments, bases = (np.bincount(groups.ravel(), each.ravel()) for each in sums)
-    levels = (fragments + _doubt(bases) * dna) / (bases + _doubt(bases))
+    levels = (fragments + _least_prior_weight(bases) * dna) / (bases + _least_prior_weight(bases))
     levels[:2] = dna
     return levels[groups]
 

@@ -34,10 +34,13 @@ def read_of(data: Bytes, record: Record) -> Read:
 
 @inlined
 def has_equals_signs(data: Bytes, record: Record) -> bool:
-    """Every matching base is written so if any is, so the middle of the read tells."""
-    count = min(BASES_PER_WORD, record.read_length)
-    middle = load_bases(data, 2 * record.bases_at + (record.read_length - count) // 2)
-    return count > 0 and count_ones(not_zero(first_bases(middle, count))) < count
+    """Every matching base is written so if any is, so a sample along the read tells."""
+    found = False
+    for first in range(0, record.read_length, 2 * BASES_PER_WORD):
+        count = min(BASES_PER_WORD, record.read_length - first)
+        bases = first_bases(load_bases(data, 2 * record.bases_at + first), count)
+        found |= count_ones(not_zero(bases)) < count
+    return found
 
 
 @subroutine
