@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bitseq_vb.arrays import Bools, Floats, Ints
+from bitseq_vb.arrays import Bools, Floats, Ints, Records
 from bitseq_vb.library.lengths import FragmentLengths
 from bitseq_vb.library.training import Training
 from bitseq_vb.placement.overhangs import END_SLACK, SHORTEST_OVERHANG
-from bitseq_vb.placement.placements import SINGLE
+from bitseq_vb.placement.placements import LONGEST_FRAGMENT, SINGLE
 from bitseq_vb.placement.scoring import RANDOM_BASE
 
 _ADAPTERS = ("AGATCGGAAGAG", "CTGTCTCTTATA", "TGGAATTCTCGG")
@@ -37,10 +37,35 @@ class OpenEnds(NamedTuple):
     openness: Floats
     """From 0 to 1, of each transcript's 5' end and of its 3' end."""
     extra_places: Floats
+    reach: int = 0
+    """The longest overhang."""
 
     @classmethod
     def closed(cls, transcripts: int) -> "OpenEnds":
         return cls(np.zeros((2, transcripts), np.float32), np.zeros(transcripts))
+
+    def closed_shares(self, placements: Records, sizes: Ints, lengths: FragmentLengths) -> Floats:
+        """The share of the fragments like each that its transcript would yield with closed ends.
+
+        The rest would pass for a bias towards the ends.
+        """
+        shares = np.ones(len(placements), np.float32)
+        if not self.reach:
+            return shares
+        is_pair, transcripts = placements["kind"] >> 1 != SINGLE, placements["transcript"]
+        before = placements["start"]
+        after = sizes[transcripts] - before - placements["length"]
+        for end, gaps in enumerate((before, after)):
+            begins_here = is_pair | (placements["reverse"] == end)
+            # Every fragment that begins beyond an end is clipped to begin at its last base.
+            clipped = np.flatnonzero(begins_here & (gaps == 0))
+            # Squared, as a faint openness is mostly the prior's, and real bias peaks there too.
+            shares[clipped] /= 1 + self.reach * self.openness[end, transcripts[clipped]] ** 2
+            facing = np.flatnonzero(~begins_here)
+            room = np.minimum(gaps[facing] + placements["length"][facing], LONGEST_FRAGMENT)
+            fits, openness = lengths.cumulative[room], self.openness[end, transcripts[facing]]
+            shares[facing] *= fits / (openness + (1 - openness) * fits)
+        return shares
 
 
 def learn_open_ends(
@@ -78,7 +103,7 @@ def learn_open_ends(
         reverse = np.average(training.placements["reverse"], weights=training.posterior)
         openness, positions = _learn_from_reads(places, counts, begun, run_out, reverse)
     extra_places = np.maximum(positions - lengths.positions(sizes), 0)
-    return OpenEnds(openness.astype(np.float32), extra_places)
+    return OpenEnds(openness.astype(np.float32), extra_places, reach)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pytest
 from libraries import unrelated
 from support import (
@@ -14,6 +15,10 @@ from support import (
     write_bam,
     write_fasta,
 )
+
+from bitseq_vb.library.lengths import FragmentLengths
+from bitseq_vb.library.open_ends import OpenEnds
+from bitseq_vb.placement.placements import PLACEMENT, SINGLE
 
 SEQUENCES = unrelated(14, 300, 900) | {
     "t0": random_bases(320, 0),
@@ -122,3 +127,15 @@ def test_a_tail_a_few_bases_beyond_the_end_adds_only_those_bases(quant, tmp_path
     options = "--fragment-mean", 250, "--fragment-sd", 1, "--no-bias"
     output = quant(bam, *options, transcripts=write_fasta(tmp_path / "t.fa", SEQUENCES))
     assert output.effective_lengths["t0"] == pytest.approx(71 + 6, abs=10)
+
+
+def test_the_closed_shares_of_an_open_gene_add_up_to_the_places_of_a_closed_one():
+    lengths, reach = FragmentLengths.normal(250, 20), FEWEST_ALIGNED
+    starts = np.arange(-reach, 1_000 - READ + reach + 1)
+    placements = np.zeros(len(starts), PLACEMENT)
+    placements["start"], placements["kind"] = np.maximum(starts, 0), 2 * SINGLE
+    placements["length"] = np.minimum(starts + READ, 1_000) - placements["start"]
+    ends = OpenEnds(np.ones((2, 1)), np.zeros(1), reach)
+    assert ends.closed_shares(placements, np.array([1_000]), lengths).sum() == pytest.approx(
+        751, abs=1
+    )
