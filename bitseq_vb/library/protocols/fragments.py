@@ -59,7 +59,9 @@ class Fragments(Protocol):
         return lambda placements: bias.log_weights(placements) - centres[placements["transcript"]]
 
     def openness(self, transcripts: int) -> Floats:
-        return self.open_ends.openness
+        """No more than the transcript has places for, which matters if it is very short."""
+        when_open = self.lengths.positions(self.sequences.lengths + 2 * self.open_ends.reach)
+        return np.minimum(self.open_ends.openness, self.positions / when_open)
 
     def normalisers(self, used: Bools, workers: Workers) -> Floats:
         """Σ f(length) · bias over all the places in each transcript."""
