@@ -132,5 +132,5 @@ def _count(sample: Sample, lanes: Lanes, workers: Workers) -> tuple[Ints, Ints]:
     shapes = (len(lanes.group_of), 2), (lanes.group_of.max() + 1, 2, lanes.transcripts)
     counts = PerThread(lambda: [np.zeros(shape, np.int64) for shape in shapes])
     list(sample.spool.map(lambda placed: count_strands(placed, lanes, *counts.own()), workers))
-    by_lane, by_transcript = (sum(parts) for parts in zip(*counts.all, strict=True))
+    by_lane, by_transcript = (np.sum(parts, axis=0) for parts in zip(*counts.all, strict=True))
     return by_lane, by_transcript
