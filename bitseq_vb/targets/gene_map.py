@@ -25,11 +25,6 @@ class GeneMap:
     path: Path
     contents: Annotation | GeneTable
 
-    def genes_of(self, names: list[str]) -> tuple[list[str], list[str]]:
-        """Each transcript's gene, or an empty string; and any warnings."""
-        labels, warnings = self.labels_of(names)
-        return [label.gene for label in labels], warnings
-
     def labels_of(
         self, names: list[str], in_titles: list[str] | None = None
     ) -> tuple[list[Labels], list[str]]:

@@ -17,7 +17,8 @@ NAMES, GENES = map(list, zip(*PAIRS, strict=True))
 def genes_of(tmp_path):
     def genes_of(text, names=NAMES):
         (tmp_path / "map").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_gene_map(tmp_path / "map").genes_of(names)
+        labels, warnings = read_gene_map(tmp_path / "map").labels_of(names)
+        return [label.gene for label in labels], warnings
 
     return genes_of
 
@@ -236,9 +237,8 @@ def test_genes_in_fasta_headers(title, gene):
     assert genes_in_titles([title]) == [gene]
 
 
-def test_unversioned_names_that_end_like_versions(tmp_path):
-    (tmp_path / "worm.tsv").write_text("G1\tY74C9A.3\nG2\tY74C9A.4\n")
-    found = read_gene_map(tmp_path / "worm.tsv").genes_of(["Y74C9A.3.1", "Y74C9A.4.1"])
+def test_unversioned_names_that_end_like_versions(genes_of):
+    found = genes_of("G1\tY74C9A.3\nG2\tY74C9A.4\n", ["Y74C9A.3.1", "Y74C9A.4.1"])
     assert found == (["G1", "G2"], [])
 
 
