@@ -10,7 +10,7 @@ from bitseq_vb.likelihood.build import build_likelihoods
 from bitseq_vb.likelihood.table import Likelihoods
 from bitseq_vb.models.abundance.fit import components_for, fit_abundances
 from bitseq_vb.models.abundance.gibbs import sample_counts
-from bitseq_vb.output.comparison import BASELINE, COMPARISON_PNG, COMPARISON_TSV, Comparison
+from bitseq_vb.output.comparison import BASELINE, COMPARISON_TSV, Comparison, plot_name
 from bitseq_vb.output.folder import files_beside_quant_sf, sample_name, write_result
 from bitseq_vb.output.quantification import Quantification
 from bitseq_vb.output.salmon import QUANT_SF
@@ -148,7 +148,7 @@ def compare(
 
     wanted = [BASELINE, methods] if isinstance(methods, str) else [BASELINE, *methods]
     runs = {method: using(method=method) for method in wanted}
-    destination = optional_folder(output, COMPARISON_TSV, [COMPARISON_PNG])
+    destination = optional_folder(output, COMPARISON_TSV, [plot_name(plot_format)])
     with Workers(threads) as workers, destination as stage:
         components, fits = components_for(table.table, inference), {}
         for method, settings in runs.items():

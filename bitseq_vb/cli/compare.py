@@ -59,7 +59,7 @@ def compare(alignments: list[str], output: Path, **chosen: Any) -> None:
 
     Takes the inputs that `quant` does, or one file saved by `likelihoods`.
     """
-    from bitseq_vb.output.comparison import COMPARISON_PNG, COMPARISON_TSV
+    from bitseq_vb.output.comparison import COMPARISON_TSV, plot_name
     from bitseq_vb.output.staging import require_room
 
     sample = sample_from(alignments, chosen)
@@ -71,7 +71,7 @@ def compare(alignments: list[str], output: Path, **chosen: Any) -> None:
         _refuse(unused, "a saved table, whose reads are scored already. Give it to `likelihoods`")
     else:
         _refuse(["transcript_info"], "alignments. It names the .tr of a .prob")
-    require_room(output, COMPARISON_TSV, [COMPARISON_PNG])
+    require_room(output, COMPARISON_TSV, [plot_name(chosen["plot_format"])])
     threads = chosen["threads"]
     with console(chosen["quiet"]) as screen:
         if saved:

@@ -10,11 +10,15 @@ from bitseq_vb.formats.tsv import Column, write_tsv
 from bitseq_vb.models.abundance.fit import SPARSE_BELOW, Fit
 
 BASELINE = "vbem"
-COMPARISON_TSV, COMPARISON_PNG = "comparison.tsv", "comparison.png"
+COMPARISON_TSV = "comparison.tsv"
 SAME_OPTIMUM = 0.5
 """Nats within which two converged fits are taken to have found the same optimum."""
 _SMALLEST_GAP = 1e-4
 """The best bound has a gap of 0, which a logarithmic axis cannot show."""
+
+
+def plot_name(plot_format: str) -> str:
+    return f"comparison.{plot_format}"
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class Comparison:
 
     def write(self, folder: Path, plot_format: str = "png") -> None:
         write_tsv(folder / COMPARISON_TSV, {"method": list(self.fits)}, self.columns)
-        self._plot(folder / f"comparison.{plot_format}")
+        self._plot(folder / plot_name(plot_format))
 
     def _plot(self, path: Path) -> None:
         from matplotlib.figure import Figure

@@ -35,7 +35,10 @@ def test_vbem_is_always_run_and_is_charged_one_pass_a_step(run, tmp_path):
 
 
 def test_the_plot_can_be_a_drawing(run, tmp_path):
+    (theirs := tmp_path / "comparison.png").write_text("mine")
     compared(run, tmp_path, "--methods", "fr", "--plot-format", "svg")
+    assert theirs.read_text() == "mine"
+    theirs.unlink()
     drawing = (tmp_path / "comparison.svg").read_text()
     assert "<!-- Iterations -->" in drawing
     assert "<!-- Seconds -->" in drawing
