@@ -78,13 +78,9 @@ def write_sorted(
         header = _header(Path(folder, "header.bam"), names, lengths, stamp)
         command = [*SAMTOOLS, "sort", "--no-PG", "--write-index", "-@", str(threads - 1)]
         command += ["-l", "1", "-m", f"{max(_SORT_MEGABYTES // threads, 32)}M"]
-        # Plain names, as htslib would read a meaning into some that users choose.
-        command += [
-            "-T",
-            str(Path(folder, "part").resolve()),
-            "-o",
-            "sorted.bam##idx##index" + index,
-        ]
+        command += ["-T", str(Path(folder, "part").resolve())]
+        # The files are renamed later, as htslib would take a name such as s3:a.bam for an address.
+        command += ["-o", f"sorted.bam##idx##index{index}"]
         process = subprocess.Popen(
             [*command, "-"], stdin=subprocess.PIPE, stderr=messages, cwd=path.parent
         )

@@ -253,12 +253,10 @@ def _fit(
     inside = Span(span.packed, span.origin + first, last - first)
     size = min(BASES_PER_WORD, stop - start, read.length)
     lowest, position, count = HIGHEST_COST, start, 0
-    depths = (
-        min(stop - start, read.length) - size + 1 if size > 0 and span.origin != NO_SEQUENCE else 0
-    )
-    for depth in range(
-        0, depths, BASES_PER_WORD
-    ):  # Gaps close to the edge call for a deeper start.
+    has_bases = size > 0 and span.origin != NO_SEQUENCE
+    depths = min(stop - start, read.length) - size + 1 if has_bases else 0
+    # A word of bases at the edge anchors the read. If it holds a gap, words further in are tried.
+    for depth in range(0, depths, BASES_PER_WORD):
         in_target = depth if from_left else inside.length - depth - size
         expected = load_bases(span.packed, inside.origin + in_target)
         for skipped in range(read.length - size + 1):

@@ -1,10 +1,12 @@
 """`quant --assignments`, through every door."""
 
+import shutil
 import subprocess
 import sys
 from collections import Counter, defaultdict
 from random import Random
 
+import numpy as np
 import pysam
 import pytest
 from assigned import assert_sums_match, mismatches, records_of, source_of
@@ -34,6 +36,7 @@ from support import (
 )
 
 import bitseq_vb
+from bitseq_vb.assignments.bam import staged_bam, write_sorted
 
 SEQUENCES = read_sequences()
 ADAPTER = "AGATCGGAAGAGCACACGTCTGAACTCCAGTCAC"
@@ -292,6 +295,35 @@ def test_long_reads_that_we_map_get_minimap2s_cigars(assign, tmp_path):
     assert_sums_match(written, output)
     assert {(r.query_name, r.get_forward_sequence()) for r in written} == set(reads)
     assert all("5D" in r.cigarstring and not mismatches(r, sequences) for r in written)
+
+
+@pytest.mark.parametrize("reads", [0, 50])
+def test_a_sample_of_which_nothing_maps_has_an_empty_file(assign, reads, tmp_path):
+    foreign = [(f"r{n}", random_bases(75, 1000 + n)) for n in range(reads)]
+    output, path = assign("-r", write_fastq(tmp_path / "in.fq", foreign), "--allow-unmapped")
+    assert records_of(path) == []
+    assert not bitseq_vb.view(output.folder, "GENE01").samples[0].assigned.any()
+
+
+def test_a_contig_too_long_for_a_bai_gets_a_csi_in_its_place(tmp_path):
+    path = tmp_path / "out.bam"
+    for length, index in ((1000, "out.bam.bai"), (800_000_000, "out.bam.csi")):
+        with staged_bam(path, [], None) as stage:
+            write_sorted(stage, ["chr1"], np.array([length]), "stamp", [], 1, None)
+        assert sorted(file.name for file in tmp_path.iterdir()) == ["out.bam", index]
+        assert records_of(path) == []
+
+
+def test_a_failure_of_the_sort_is_one_error_and_keeps_the_earlier_file(sample, tmp_path):
+    path = shutil.copy(sample[1], tmp_path / "out.bam")
+    no_records = [np.full(1 << 20, 0xFF, np.uint8)] * 4
+    with (
+        pytest.raises(bitseq_vb.InputError, match=r"out\.bam: sorting and writing failed"),
+        staged_bam(path, [], None) as stage,
+    ):
+        write_sorted(stage, ["chr1"], np.array([1000]), "stamp", no_records, 1, tmp_path)
+    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_bytes() == sample[1].read_bytes()
 
 
 def test_python_needs_no_output_folder(sample, tmp_path):
