@@ -6,14 +6,34 @@ Those of version 0.1.0 are read too, which had neither a protocol nor a strand r
 from collections.abc import Mapping
 from typing import Any
 
-_NOT_OUTCOMES = ("total", "extra_parts")
+_BACKGROUND = ("unspliced", "intergenic")
+_NOT_OUTCOMES = ("total", "extra_parts", *_BACKGROUND)
 
 
 def outcome_percents(ledger: Mapping[str, float]) -> dict[str, float]:
-    """Where the fragments went. An outcome that the run did not model is absent."""
+    """Where all the fragments went. An outcome that the run did not model is absent."""
     outcomes = {name: count for name, count in ledger.items() if name not in _NOT_OUTCOMES}
+    if ledger.keys() & _BACKGROUND:
+        outcomes["background"] = sum(ledger.get(kind, 0) for kind in _BACKGROUND)
     total = sum(outcomes.values()) or 1
-    return {name: 100 * count / max(total, 1) for name, count in outcomes.items()}
+    return {name: 100 * count / total for name, count in outcomes.items()}
+
+
+def origin_shares(ledger: Mapping[str, float]) -> dict[str, float]:
+    """Mature RNA and each kind of background, which add up to 1. Empty without a genome.
+
+    Other fragments are left out, so that it does not matter whether an aligner kept them.
+    """
+    if not ledger.keys() & _BACKGROUND:
+        return {}
+    counts = {"mature": ledger["assigned"] + ledger.get("novel", 0)}
+    counts |= {kind: ledger.get(kind, 0) for kind in _BACKGROUND}
+    total = sum(counts.values()) or 1
+    return {kind: count / total for kind, count in counts.items()}
+
+
+def origin_percents(ledger: Mapping[str, float]) -> dict[str, float]:
+    return {kind: 100 * share for kind, share in origin_shares(ledger).items()}
 
 
 def strand_percent(library: Mapping[str, Any]) -> float | None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from bitseq_vb.output.metrics import outcome_percents, protocol_of, strand_percent
+from bitseq_vb.output.metrics import origin_percents, outcome_percents, protocol_of, strand_percent
 from bitseq_vb.output.quantification import Quantification
 from bitseq_vb.output.salmon import write_json
 
@@ -14,15 +14,17 @@ GENERAL_STATISTICS_JSON = "aux_info/bitseq_vb_general_mqc.json"
 _NO_MARKUP = str.maketrans("<>&\"'", "‹›＆”’")
 _WHOLE = {"format": "{:,.0f}"}
 _PERCENT = {"min": 0, "max": 100, "suffix": "%"}
+_OF_KNOWN_ORIGIN = "Of the fragments that are mature RNA or background"
 _COLUMNS: dict[str, dict[str, Any]] = {
     "fragments": {"title": "Fragments", "description": "In the input files", **_WHOLE},
     "assigned": {"title": "Assigned", "description": "Of all, to transcripts", **_PERCENT},
-    "unspliced": {"title": "Unspliced", "description": "Of all, from unspliced RNA", **_PERCENT},
-    "intergenic": {"title": "Intergenic", "description": "Of all, from between genes", **_PERCENT},
+    "background": {"title": "Background", "description": "Of all, unspliced or DNA", **_PERCENT},
     "novel": {"title": "Novel", "description": "Long reads of no annotated isoform", **_PERCENT},
     "unaligned": {"title": "Unaligned", **_PERCENT},
     "wrong_strand": {"title": "Wrong strand", **_PERCENT},
     "noise": {"title": "Noise", "description": "Too poor a match for any transcript", **_PERCENT},
+    "unspliced": {"title": "Unspliced", "description": _OF_KNOWN_ORIGIN, **_PERCENT},
+    "intergenic": {"title": "Intergenic", "description": _OF_KNOWN_ORIGIN, **_PERCENT},
     "protocol": {"title": "Protocol", "description": "What a read is"},
     "library": {"title": "Library", "description": "The library type, in salmon's codes"},
     "strand_rate": {
@@ -62,7 +64,7 @@ def write_multiqc_row(result: Quantification, folder: Path, sample: str) -> None
 
 
 def _row(result: Quantification) -> dict[str, Any]:
-    row: dict[str, Any] = outcome_percents(result.ledger)
+    row: dict[str, Any] = outcome_percents(result.ledger) | origin_percents(result.ledger)
     row["fragments"] = result.ledger["total"]
     if library := result.likelihoods.library:
         row |= {"protocol": protocol_of(library), "library": library["type"]}

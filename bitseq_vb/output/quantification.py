@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from bitseq_vb.arrays import Floats
-from bitseq_vb.likelihood.table import BACKGROUND_KINDS, INTERGENIC, NO_OWNER, Likelihoods
+from bitseq_vb.likelihood.table import BACKGROUND_KINDS, NO_OWNER, Likelihoods
 from bitseq_vb.models.abundance.fit import Fit
 from bitseq_vb.models.abundance.samples import Samples
+from bitseq_vb.output.metrics import origin_shares
 from bitseq_vb.settings import Inference
 
 COUNT_DECIMALS = 3
@@ -59,10 +60,7 @@ class Quantification:
     @property
     def origin(self) -> dict[str, float]:
         """The shares of mature RNA and of each kind of background, if there was a genome."""
-        if BACKGROUND_KINDS[INTERGENIC] not in self.background:
-            return {}
-        counts = {"mature": self.ledger["assigned"], **self.background}
-        return {kind: count / (sum(counts.values()) or 1) for kind, count in counts.items()}
+        return origin_shares(self.ledger)
 
     def background_of_transcripts(self, kind: str) -> Floats:
         """Only sums over whole genes have a meaning, as any transcript may stand for its gene."""

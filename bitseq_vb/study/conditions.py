@@ -23,10 +23,12 @@ def read_conditions(sheet: PathLike, column: str | None = None) -> dict[str, str
         remedy = f"Choose one of {', '.join(titles)}" if titles else "Add it"
         raise InputError(sheet, f"no sample has a value in a column {column!r}", remedy)
     varying = [t for t in chosen if len({design.get(t) for design in designs.values()}) > 1]
+    # Control and control are one condition, but Aa and aa are two genotypes.
+    spelled = str if "genotype" in map(plain_title, chosen) else str.casefold
     spellings: dict[str, str] = {}
     conditions = {}
     for name, design in designs.items():
         cells = (" ".join(design[title].split()) for title in varying or chosen if title in design)
         condition = unicodedata.normalize("NFC", ", ".join(cells))
-        conditions[name] = spellings.setdefault(condition.casefold(), condition)
+        conditions[name] = spellings.setdefault(spelled(condition), condition)
     return conditions

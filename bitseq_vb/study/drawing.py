@@ -1,4 +1,4 @@
-"""Matplotlib figures as SVG for a page, in which each sample's marks can be pointed at."""
+"""The plots' colours and labels, and SVG for a page in which samples' marks can be pointed at."""
 
 import io
 import re
@@ -55,6 +55,12 @@ class Pens:
         alpha = max(0.2, 3 / len(self.names) ** 0.5) if self.crowded else 0.9
         style = {"color": self.colour(sample), "linewidth": 0.8 if self.crowded else 1.4}
         return style | {"alpha": alpha, "gid": self.mark(sample)}
+
+
+def shortened(name: str, longest: int) -> str:
+    """A label. It keeps the name's end, which is where replicates differ."""
+    name, half = "".join(letter if letter.isprintable() else " " for letter in name), longest // 2
+    return name if len(name) <= longest else f"{name[: half - 1]}…{name[-half:]}"
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from typing import Any
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.tsv import as_text
 from bitseq_vb.output.folder import sample_name
-from bitseq_vb.output.metrics import outcome_percents, protocol_of, strand_percent
+from bitseq_vb.output.metrics import origin_percents, outcome_percents, protocol_of, strand_percent
 from bitseq_vb.output.salmon import FORMAT_VERSION, META_INFO, QUANT_SF
 from bitseq_vb.output.tables import TRANSCRIPTS_TSV
 from bitseq_vb.settings import PathLike
@@ -34,12 +34,21 @@ class ResultFolder:
         return outcome_percents(self.meta["ledger"])
 
     @property
+    def origin(self) -> dict[str, float]:
+        return origin_percents(self.meta["ledger"])
+
+    @property
     def strand_percent(self) -> float | None:
         return strand_percent(self.meta["library"])
 
     @property
     def protocol(self) -> str | None:
         return protocol_of(self.meta["library"])
+
+    @property
+    def named_transcripts(self) -> tuple[int, int]:
+        """How many have a gene, and how many a symbol. Version 0.1.0 wrote no symbols."""
+        return self.meta["transcripts_with_gene"], self.meta.get("transcripts_with_symbol", -1)
 
     def transcript_rows(
         self, names: Sequence[str], numbers: Sequence[int]
@@ -89,7 +98,7 @@ def open_folders(
 
 def different_references(sample: ResultFolder, other: ResultFolder, how: str) -> InputError:
     cause = f"its reference is not that of {other.path} ({how})"
-    return InputError(sample.path, cause, "Quantify every sample against the same FASTA")
+    return InputError(sample.path, cause, "Quantify every sample against the same reference")
 
 
 def require_one_protocol(samples: Sequence[ResultFolder]) -> None:
@@ -163,4 +172,7 @@ def _require_one_reference(samples: list[ResultFolder]) -> None:
     hashed = [sample for sample in samples if sample.meta.get("index_seq_hash")]
     for sample in hashed:
         if sample.meta["index_seq_hash"] != hashed[0].meta["index_seq_hash"]:
-            raise different_references(sample, hashed[0], "the FASTA's sequences differ")
+            how = "the transcripts' sequences differ"
+            if bool(sample.origin) != bool(hashed[0].origin):
+                how = "only one was quantified with a genome"
+            raise different_references(sample, hashed[0], how)

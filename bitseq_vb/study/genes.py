@@ -58,7 +58,7 @@ def read_gene_counts(sample: ResultFolder, genes: list[str], measure: str) -> Fl
 
 
 def _labels_in_samples(transcripts: list[str], samples: Sequence[ResultFolder]) -> list[Labels]:
-    fullest = max(samples, key=lambda s: (s.meta["transcripts_with_gene"], _symbol_count(s)))
+    fullest = max(samples, key=lambda sample: sample.named_transcripts)
     names = read_estimates(fullest).names
     rows = fullest.transcript_rows(names, range(len(names)))
     with intact(fullest.path / TRANSCRIPTS_TSV):
@@ -67,11 +67,6 @@ def _labels_in_samples(transcripts: list[str], samples: Sequence[ResultFolder]) 
             for name, row in zip(names, rows, strict=True)
         }
     return [known.get(name, Labels()) for name in transcripts]
-
-
-def _symbol_count(sample: ResultFolder) -> int:
-    """Version 0.1.0 wrote none."""
-    return sample.meta.get("transcripts_with_symbol", -1)
 
 
 def _missing_genes(genes: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ from matplotlib.transforms import Bbox
 from scipy.cluster import hierarchy
 
 from bitseq_vb.arrays import Floats
-from bitseq_vb.study.drawing import FLAG_COLOUR, Pens, draw
+from bitseq_vb.study.drawing import FLAG_COLOUR, Pens, draw, shortened
 from bitseq_vb.study.similarity import Similarity
 
 _SIZE = (6.2, 5.4)
@@ -62,9 +62,8 @@ def _label(
     taken = [Bbox([centre - half, centre + half]) for centre in centres]
     for sample in named:
         colour = FLAG_COLOUR if sample in flagged else "#1c2128"
-        label = axes.annotate(
-            _short(pens.names[sample]), points[sample], (0, 0), textcoords="offset points"
-        )
+        name = shortened(pens.names[sample], _LONGEST_LABEL)
+        label = axes.annotate(name, points[sample], (0, 0), textcoords="offset points")
         label.set(color=colour, verticalalignment="center", in_layout=False, gid=pens.mark(sample))
         boxes = {}
         for x, y in _LABEL_PLACES:
@@ -123,16 +122,10 @@ def _name_rows(axes: Axes, order: list[int], pens: Pens, flagged: Collection[int
     for row, sample in enumerate(order):
         if few or (sample in flagged and (not rows or row - rows[-1] >= len(order) / _MOST_LABELS)):
             rows.append(row)
-    names = [_short(pens.names[order[row]]) for row in rows]
+    names = [shortened(pens.names[order[row]], _LONGEST_LABEL) for row in rows]
     size = 9 if len(order) <= _MOST_LABELS / 2 else 6.5
     axes.set_xticks(rows if few else [], names if few else [], rotation=90, fontsize=size)
     axes.set_yticks(rows, names, fontsize=size)
     for row, label in zip(rows, axes.get_yticklabels(), strict=True):
         if order[row] in flagged:
             label.set_color(FLAG_COLOUR)
-
-
-def _short(name: str) -> str:
-    half = _LONGEST_LABEL // 2
-    name = "".join(letter if letter.isprintable() else " " for letter in name)
-    return name if len(name) <= _LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}"

@@ -90,8 +90,8 @@ def _shallow(samples: Sequence[ResultFolder]) -> Iterator[Finding]:
 def _odd_percents(samples: Sequence[ResultFolder], similarity: Similarity) -> Iterator[Finding]:
     measures: dict[str, list[float | None]] = {
         "Its assigned share is {}": [sample.percents["assigned"] for sample in samples],
-        "Its unspliced share is {}": [sample.percents.get("unspliced") for sample in samples],
-        "Its intergenic share is {}": [sample.percents.get("intergenic") for sample in samples],
+        "Its unspliced share is {}": [sample.origin.get("unspliced") for sample in samples],
+        "Its intergenic share is {}": [sample.origin.get("intergenic") for sample in samples],
         "Its strand rate is {}": [sample.strand_percent for sample in samples],
         "It lacks {} of the expressed transcripts": list(100 * similarity.missing),
     }

@@ -26,8 +26,7 @@ from bitseq_vb.version import __version__
 _FEW_ASSIGNED = 50
 _OUTCOMES = {
     "assigned": "Assigned",
-    "unspliced": "Unspliced",
-    "intergenic": "Intergenic",
+    "background": "Background",
     "novel": "Novel",
     "noise": "Noise",
     "wrong_strand": "Wrong strand",

@@ -1,14 +1,18 @@
+import json
 import os
 import re
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+from genomes import Rna, World
 from studies import write_result
-from support import SAMPLE, TRANSCRIPTS, needs, read_table, tool
+from support import SAMPLE, TRANSCRIPTS, Record, needs, read_table, tool
 
 import bitseq_vb
+from bitseq_vb.output.multiqc import GENERAL_STATISTICS_JSON
 from bitseq_vb.runtime.workers import SERIAL
+from bitseq_vb.study.conditions import read_conditions
 from bitseq_vb.study.expression import survey_expression
 from bitseq_vb.study.folders import open_folders
 
@@ -138,10 +142,30 @@ def test_a_sheet_that_does_not_fit_is_refused(run, result, tmp_path):
 def test_background_is_shown_where_it_was_modelled(report, result):
     ledger = {"total": 200, "unaligned": 20, "unspliced": 50, "intergenic": 10, "assigned": 120}
     page = report(result("a", [1, 2], ledger=ledger), result("b", [1, 2]))
-    assert page.rows[0][3:6] == ["Assigned", "Unspliced", "Intergenic"]
-    assert page.rows_of("a")[0][2:5] == ["60.0%", "25.0%", "5.0%"]
-    assert page.rows_of("b")[0][2:5] == ["97.5%", "–", "–"]
+    assert page.rows[0][3:5] == ["Assigned", "Background"]
+    assert page.rows_of("a")[0][2:4] == ["60.0%", "30.0%"]
+    assert page.rows_of("b")[0][2:4] == ["97.5%", "–"]
+    assert page.rows_of("Sample")[1][:2] == ["Unspliced", "Intergenic"]
+    assert [page.rows_of(name)[1][:2] for name in "ab"] == [["27.8%", "5.6%"], ["–", "–"]]
     assert "a and b differ in their background" in " ".join(page.texts)
+
+
+def test_the_unspliced_share_is_the_same_everywhere(report, tmp_path):
+    world, rna = World(tmp_path), Rna("t", [(2000, 2600), (4000, 4600)])
+    world.sequence(rna, 300)
+    world.sequence(rna.unspliced, 200)
+    world.records += [Record(f"u{n}") for n in range(500)]
+    output = world.quant([rna])
+    percent = 100 * output.meta["origin"]["unspliced"]
+    assert percent == pytest.approx(40, abs=5)
+    [row] = json.loads((output.folder / GENERAL_STATISTICS_JSON).read_text())["data"].values()
+    assert row["unspliced"] == pytest.approx(percent, abs=0.01)
+    assert report(output.folder, "--name=s").rows_of("s")[1][0] == f"{percent:.1f}%"
+
+
+def test_genotypes_keep_their_case(tmp_path):
+    (tmp_path / "sheet.csv").write_text("sample,genotype\nx,AA\ny,Aa\nz,aa\n")
+    assert read_conditions(tmp_path / "sheet.csv") == {"x": "AA", "y": "Aa", "z": "aa"}
 
 
 def test_odd_samples_are_pointed_out(report, result):

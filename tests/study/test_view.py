@@ -24,7 +24,7 @@ NEIGHBOUR = Rna("neighbour", [(5000, 5800)])
 OTHERS = [Rna(f"t{n}", [(n * 10_000, n * 10_000 + 900)], gene=f"G000{n}") for n in (2, 3)]
 ANNOTATION = "".join(
     rna.gtf().replace(";\n", f'; gene_name "{symbol}";\n')
-    for rnas, symbol in (([LONG, SHORT, SILENT], "Myo$1$"), ([NEIGHBOUR], "Nb"), (OTHERS, "Twice"))
+    for rnas, symbol in (([LONG, SHORT, SILENT], "Myo$1$"), ([NEIGHBOUR], "N.1"), (OTHERS, "Twice"))
     for rna in rnas
 )
 
@@ -96,6 +96,16 @@ def test_a_gene_map_gives_exons_to_a_run_on_transcripts(tmp_path):
     covered = picture.axis.points[picture.samples[0].assigned[0] > 9.9]
     assert 4150 <= covered.min() < 4155 and 4195 < covered.max() < 4200
 
+    bitseq_vb.quant(*inputs, tmp_path / "plain", assignments=tmp_path / "plain.bam")
+    plain, mapped = bitseq_vb.view([tmp_path / "plain", tmp_path / "out"], "Myo$1$").samples
+    assert np.array_equal(plain.assigned, mapped.assigned)
+
+
+def test_long_names_keep_the_ends_that_tell_them_apart(folders, tmp_path):
+    names = [f"airway_smooth_muscle_dexamethasone_18_hours_rep{n}" for n in (1, 2)]
+    bitseq_vb.view(folders, "long", tmp_path / "gene.svg", names=names)
+    assert all(f"hours_rep{n}<" in (tmp_path / "gene.svg").read_text() for n in (1, 2))
+
 
 def test_transcripts_without_exons_are_drawn_from_their_5_ends(quant, tmp_path):
     output = quant(SAMPLE, "--samples", 20, "--assignments", tmp_path / "reads.bam")
@@ -127,7 +137,7 @@ def test_many_samples_are_pooled_and_a_gene_may_have_no_reads(run, folders, tmp_
 
 @pytest.fixture
 def complaint(run, tmp_path):
-    def complaint(folder, gene="Nb", name="gene.svg"):
+    def complaint(folder, gene="N.1", name="gene.svg"):
         result = run("view", folder, "--gene", gene, "-o", tmp_path / name, "-q", status=1)
         assert not (tmp_path / name).exists()
         [line] = result.output.splitlines()
@@ -138,7 +148,10 @@ def complaint(run, tmp_path):
 
 def test_mistakes_are_explained(complaint, folders, sample_output):
     assert "Similar names are Myo$1$" in complaint(folders[0], "Myo1")
+    assert "Similar names are N.1" in complaint(folders[0], "N.2")
     assert "G0002, G0003" in complaint(folders[0], "Twice")
+    with pytest.raises(bitseq_vb.InputError, match="only one was quantified with a genome"):
+        bitseq_vb.view([folders[0], sample_output.folder], "long")
     assert "End it in .svg" in complaint(folders[0], name="gene.jpg")
     assert "adding `--assignments FILE.bam`" in complaint(sample_output.folder)
 

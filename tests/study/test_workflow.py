@@ -200,6 +200,12 @@ def genome(tmp_path):
 
 
 @needs_snakemake
+def test_bowtie2_beside_genome_bams_is_refused_before_any_work(tmp_path, genome):
+    configure(tmp_path, [["a", READS[0]], ["b", "", "", SAMPLE]], aligner="bowtie2", **genome[0])
+    assert "cannot be merged" in snakemake(tmp_path, "-s", SNAKEFILE, "-n", succeeds=False)
+
+
+@needs_snakemake
 @needs("STAR", "samtools", "umi_tools")
 def test_each_molecule_counts_once_through_star_and_umi_tools(tmp_path, genome):
     """Its copies lie in both lanes, and those of the twin genes have two loci."""

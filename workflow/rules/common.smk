@@ -62,6 +62,12 @@ require(not (TRANSCRIPTS and GENOME), "give a genome or transcripts, and set the
 require(GENOME or not DEDUPLICATE, "UMIs are deduplicated on a genome: give genome and annotation")
 require(GENOME or ALIGNER != "star", "STAR needs genome and annotation in place of transcripts")
 require(ALIGNER == "star" or not DEDUPLICATE, "UMIs need STAR: remove aligner and bowtie2_options")
+if GENOME and ALIGNER == "bowtie2":
+    require(
+        len({bool(sample.lanes) for sample in SAMPLES.values()}) == 1,
+        "bowtie2 aligns to transcripts, whose counts cannot be merged with those of the sheet's "
+        "genome BAMs: remove aligner and bowtie2_options",
+    )
 
 OUTPUT = config["output"].rstrip("/")
 RESULTS = [f"{OUTPUT}/quant/{sample}/quant.sf" for sample in SAMPLES]

@@ -46,15 +46,16 @@ def _picture(
     folders: PathLike | Sequence[PathLike], wanted: str, names: Sequence[str], progress: Progress
 ) -> GenePicture:
     samples = open_folders(folders, names)
-    first = read_summary(samples[0])
-    gene = find_gene(wanted, first, samples[0].path)
+    fullest = max(samples, key=lambda sample: sample.named_transcripts)
+    known = read_summary(fullest)
+    gene = find_gene(wanted, known, fullest.path)
     rows = gene.transcripts
-    axis, tracks = Axis.of(first, rows), []
+    axis, tracks = Axis.of(known, rows), []
     for sample in samples:
         progress.begin(f"Reading {sample.path}")
-        summary = first if sample is samples[0] else read_summary(sample)
-        if summary.lengths.tolist() != first.lengths.tolist():
-            raise different_references(sample, samples[0], "its transcripts differ")
+        summary = known if sample is fullest else read_summary(sample)
+        if summary.lengths.tolist() != known.lengths.tolist():
+            raise different_references(sample, fullest, "its transcripts differ")
         tracks.append(read_tracks(sample, summary, rows, axis))
-    isoforms = [Isoform(first.names[row], int(first.lengths[row])) for row in rows]
+    isoforms = [Isoform(known.names[row], int(known.lengths[row])) for row in rows]
     return GenePicture(gene.symbol, gene.name, isoforms, axis, tracks)

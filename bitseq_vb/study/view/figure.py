@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from bitseq_vb.arrays import Floats
-from bitseq_vb.study.drawing import Pens
+from bitseq_vb.study.drawing import Pens, shortened
 from bitseq_vb.study.view.axis import Axis
 from bitseq_vb.study.view.tracks import OTHER_GENES, Tracks
 from bitseq_vb.targets.genome.intervals import APART
@@ -31,7 +31,8 @@ _KIND_COLOURS = {
 _BELOW = {"Background": _KIND_COLOURS, "Other genes": {OTHER_GENES: _PALE}}
 """The rows that follow the isoforms, and what is stacked in each."""
 _TOP, _BOTTOM, _MARGIN, _NUMBERS, _COUNTS = 1.15, 0.85, 0.2, 0.92, 1.9
-_SILENT_ROW, _EXON, _LONGEST_NAME = 0.17, 0.07, 40
+_SILENT_ROW, _EXON = 0.17, 0.07
+_LONGEST_ISOFORM, _LONGEST_SAMPLE = 40, 28
 
 
 class Isoform(NamedTuple):
@@ -62,10 +63,10 @@ class GenePicture:
     samples: list[Tracks]
 
     def draw(self) -> Figure:
-        pens = Pens([sample.name for sample in self.samples], [])
+        pens = Pens([shortened(sample.name, _LONGEST_SAMPLE) for sample in self.samples], [])
         is_pooled = len(self.samples) > MOST_COLUMNS
         columns = [_pooled(self.samples)] if is_pooled else self.samples
-        names = [_shortened(isoform.name) for isoform in self.isoforms]
+        names = [_isoform_label(isoform.name) for isoform in self.isoforms]
         rows = self._rows(columns, names)
         left = _MARGIN + max(1.45, 0.082 * max(map(len, names)) + 0.15)
         step = max(8.0 / len(columns) ** 0.6, 3.0)
@@ -105,15 +106,8 @@ class GenePicture:
         for isoform in np.argsort(-counts.sum(axis=0), kind="stable").tolist():
             depths = [np.fmax(c.assigned[isoform], c.expected[isoform]) for c in columns]
             peak = _round_up(np.max(depths)) * is_shown[isoform]
-            rows.append(
-                _Row(
-                    isoform,
-                    names[isoform],
-                    top,
-                    top := top + (height if peak else _SILENT_ROW),
-                    peak,
-                )
-            )
+            bottom = top + (height if peak else _SILENT_ROW)
+            rows.append(_Row(isoform, names[isoform], top, top := bottom, peak))
         for title, kinds in _BELOW.items():
             peak = max(np.max(sum(c.background.get(kind, 0) for kind in kinds)) for c in columns)
             if peak >= _LEAST_SHOWN:
@@ -225,7 +219,8 @@ class GenePicture:
 
 def _write_counts(axes: Axes, column: Tracks, rows: list[_Row], colour: str) -> None:
     total, interval = f"{_number(column.counts.sum())} fragments", _interval(*column.gene_interval)
-    _head(axes, _shortened(column.name), f"{total} ({interval})" if interval else total, colour)
+    name = shortened(column.name, _LONGEST_SAMPLE)
+    _head(axes, name, f"{total} ({interval})" if interval else total, colour)
 
     def write(text: str, level: float, **style: Any) -> None:
         axes.annotate(text, (1, level), (4, 0), textcoords="offset points", **style)
@@ -266,7 +261,7 @@ def _add_legend(figure: Figure, columns: list[Tracks], pens: Pens, is_pooled: bo
     for number, name in enumerate(pens.names if is_pooled and not pens.crowded else []):
         handles.append(Line2D([], [], color=pens.colour(number), marker="o", label=name))
     style: dict[str, Any] = {"frameon": False, "fontsize": 8.5, "labelcolor": _INK}
-    figure.legend(handles=handles, loc="lower center", ncols=min(len(handles), 7), **style)
+    figure.legend(handles=handles, loc="lower center", ncols=min(len(handles), 5), **style)
 
 
 def _pooled(samples: list[Tracks]) -> Tracks:
@@ -283,10 +278,9 @@ def _pooled(samples: list[Tracks]) -> Tracks:
     return Tracks(name, counts, counts, counts, (0, 0), *depths, background)
 
 
-def _shortened(name: str) -> str:
+def _isoform_label(name: str) -> str:
     """GENCODE's names go on after a `|`."""
-    name = name.partition("|")[0] if name.startswith("ENS") else name
-    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+    return shortened(name.partition("|")[0] if name.startswith("ENS") else name, _LONGEST_ISOFORM)
 
 
 def _number(count: float) -> str:

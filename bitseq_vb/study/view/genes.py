@@ -19,11 +19,12 @@ class Gene(NamedTuple):
 
 
 def find_gene(wanted: str, summary: Summary, folder: Path) -> Gene:
-    """By its id, its symbol or one of its transcripts; failing those, in any case and version."""
+    """By its id, its symbol or one of its transcripts; failing those, in any case or version."""
     genes = [gene or name for gene, name in zip(summary.genes, summary.names, strict=True)]
     short_names = [name.partition("|")[0] for name in summary.names]
-    spellings = genes, summary.symbols, summary.names, short_names
-    for spell in (str, str.casefold, _plain):
+    every = genes, summary.symbols, summary.names, short_names
+    # Only ids have versions. The symbols AL627309.1 and AL627309.3 are two genes.
+    for spell, spellings in ((str, every), (str.casefold, every), (_plain, (genes, short_names))):
         key = spell(wanted.strip())
         for names in spellings if key else ():
             found = sorted({genes[row] for row, name in enumerate(names) if spell(name) == key})
@@ -48,6 +49,6 @@ def _plain(name: str) -> str:
 def _near(wanted: str, names: list[str]) -> list[str]:
     spelled = defaultdict(set)
     for name in filter(None, names):
-        spelled[_plain(name)].add(name)
-    near = get_close_matches(_plain(wanted), spelled, _MOST_SUGGESTED, _LEAST_LIKENESS)
+        spelled[name.casefold()].add(name)
+    near = get_close_matches(wanted.casefold(), spelled, _MOST_SUGGESTED, _LEAST_LIKENESS)
     return [min(spelled[name]) for name in near]
