@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.processes import quoted, run
 from benchmarks.references import ALIGNMENTS, Reference, align, from_fasta
 from benchmarks.tables import Abundances, Floats, markdown
-from benchmarks.tools import OURS, QUANT, Sample, all_tools, ours, quantify, read_out_folder
+from benchmarks.tools import OURS, QUANT, Sample, all_tools, quantify, read_out_folder
 from benchmarks.workspace import Workspace, cached
 
 MIXES = {"mix1": "E0", "mix2": "E1", "mix3": "E2"}
@@ -50,13 +50,6 @@ class SpikeIns:
         folder = cached(self._samples / name, partial(align, self.reference, self.reads(layout)))
         return Sample(name, self.reference, folder / ALIGNMENTS, layout, "reverse", ASSUMED_LENGTHS)
 
-    def on_genome(self, layout: str) -> Path:
-        """STAR's alignments as they are, or those of read 1 without the flags of a pair."""
-        if layout == "paired":
-            return self.genome_bam
-        command = f"samtools view -f 64 --remove-flags 0xEB -o 1.bam {quoted(self.genome_bam)}"
-        return cached(self._samples / f"{self.name}-genome-single", partial(run, command)) / "1.bam"
-
     @property
     def _samples(self) -> Path:
         return self.reference.workspace.root / "samples"
@@ -89,19 +82,10 @@ def from_genome_bam(library: SpikeIns, layout: str) -> Abundances:
     return read_out_folder(cached(results / f"{OURS}-genome", partial(run, command), rebuild=True))
 
 
-def from_genome(library: SpikeIns, layout: str) -> Abundances:
-    gtf, genome = (
-        quoted(library.genome_bam.with_name(name)) for name in ("extra.gtf", "genome.fa")
-    )
-    inputs = f"{quoted(library.on_genome(layout))} --annotation {gtf} --genome {genome}"
-    return quantify(ours(f"{OURS}-genome", inputs=inputs), library.aligned(layout)).estimates
-
-
 ROUTES: dict[str, Route] = {
     f"bowtie2, {tool}": partial(through_bowtie2, tool)
     for tool in (OURS, f"{OURS}-no-bias", "salmon")
 } | {tool: partial(from_reads, tool) for tool in (f"{OURS}-fastq", "salmon2-fastq")}
-ROUTES[f"STAR, {OURS}-genome"] = from_genome
 ROUTES[f"STAR, {OURS}-genome"] = from_genome_bam
 
 

@@ -114,7 +114,7 @@ def test_normalisers_sum_over_every_start_and_length(sequences, paired):
 @pytest.mark.parametrize("paired", [True, False])
 def test_the_sampled_expectation_is_close_to_the_plain_sum(sequences, paired):
     bias, text = random_bias(sequences, paired), TEXTS[3]
-    panel = choose_panel(np.array([0, 0, 0, 1.0, 0]), np.ones(5), np.arange(5))
+    panel = choose_panel(np.array([0, 0, 0, 1.0, 0]), np.arange(5))
     expectation = Expectation(panel, sequences, LENGTHS, bias.weights, SERIAL)
     expectation.set_slopes(bias.weights.slopes)
     found, _ = expectation.count(np.log(bias.weights.of_cells, dtype=np.float64), np.ones(1), False)

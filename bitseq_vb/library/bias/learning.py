@@ -35,17 +35,16 @@ def flat_bias(paired: bool, lengths: FragmentLengths, sequences: Sequences) -> B
 
 
 def learn_bias(
-    bias: Bias, training: Training, assign: Assign, counts: Floats, trust: Floats, workers: Workers
+    bias: Bias, training: Training, assign: Assign, counts: Floats, workers: Workers
 ) -> Bias | None:
-    """From a flat `bias`. Returns None if every weight has been shrunk to exactly 1.
-
-    `trust`, from 0 to 1, is how far each transcript's coverage should be learned from.
-    """
+    """From a flat `bias`. Returns None if every weight has been shrunk to exactly 1."""
     counts = assign(None, counts)
-    reverse_share = training.posterior[training.placements["reverse"]].sum() / counts.sum()
+    reverse_share = (
+        training.posterior[training.placements["reverse"]].sum() / training.posterior.sum()
+    )
     bias = bias.with_weights(forward_share=max(1 - float(reverse_share), 0.0))
     loci = find_loci(training.edges, training.transcripts, len(counts))
-    panel = choose_panel(counts, trust, loci)
+    panel = choose_panel(counts, loci)
 
     def observe() -> Observed:
         assigned = training.placements, training.posterior

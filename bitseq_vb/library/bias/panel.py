@@ -20,8 +20,6 @@ class Panel(NamedTuple):
     transcripts: Ints
     importance: Floats
     """The weight of each of a transcript's fragments in the likelihood."""
-    trust: Floats
-    """The factor in that which is not from the transcript's depth."""
     fold_edges: Ints
     point_edges: Ints
     """Where each transcript's points begin: the possible fragments that stand for all of them."""
@@ -31,10 +29,9 @@ class Panel(NamedTuple):
         return np.repeat(np.arange(FOLDS), np.diff(self.fold_edges))
 
 
-def choose_panel(counts: Floats, trust: Floats, loci: Ints) -> Panel:
-    """Transcripts of one locus hold the same positions and piles, so they share a fold."""
-    eligible = counts * (trust > 0)
-    transcripts = np.flatnonzero(eligible >= max(1.0, np.sort(eligible)[-MOST_TRANSCRIPTS:][0]))
+def choose_panel(counts: Floats, loci: Ints) -> Panel:
+    """Transcripts of one locus hold the same positions and peaks, so they share a fold."""
+    transcripts = np.flatnonzero(counts >= max(1.0, np.sort(counts)[-MOST_TRANSCRIPTS:][0]))
     transcripts = transcripts[np.argsort(loci[transcripts], kind="stable")]
     own = counts[transcripts]
     importance = np.minimum(1, (LARGEST_SHARE * own.sum() + 20) / own)
@@ -48,8 +45,7 @@ def choose_panel(counts: Floats, trust: Floats, loci: Ints) -> Panel:
     independent = 1 / max(shares**2 @ (1 / own), 1e-12)
     wanted = np.clip(POINTS_PER_FRAGMENT * independent, FEWEST_POINTS, MOST_POINTS)
     points = np.maximum(FEWEST_POINTS_EACH, wanted * shares).astype(np.int64)
-    trust = trust[transcripts]
-    return Panel(transcripts, importance * trust, trust, fold_edges, edges_of(points))
+    return Panel(transcripts, importance, fold_edges, edges_of(points))
 
 
 def find_loci(edges: Ints, transcripts: Ints, transcript_count: int) -> Ints:

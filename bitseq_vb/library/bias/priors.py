@@ -1,7 +1,7 @@
 """How strongly each coefficient is shrunk.
 
 A prior's variance is estimated from what repeats between folds of genes. What only one fold shows
-(a pile of PCR copies, an amplicon, a gene's own quirks) is counted as noise. Every step is
+(a peak of PCR copies, an amplicon, a gene's own quirks) is counted as noise. Every step is
 continuous in the data, so the weights slide to 1 as the evidence for them fades.
 """
 
@@ -21,7 +21,7 @@ One of the many groups may well be three standard errors from nothing by chance.
 CHANCE = 2.5
 """A group's variance is shrunk by (CHANCE / z)² of itself, so that nothing is left below this z."""
 FEW_COEFFICIENTS = 50
-"""Larger groups are not asked, as two piles that share a hexamer would sway them."""
+"""Larger groups are not asked, as two peaks that share a hexamer would sway them."""
 
 
 class _Estimate(NamedTuple):
@@ -53,7 +53,7 @@ def prior_precisions(
     estimates = [_estimate(scores[:, own], information[:, own], fragments) for own in members]
     variance, error, noise, unit_error = np.transpose(estimates)
     is_small = np.bincount(groups) <= FEW_COEFFICIENTS
-    # The hexamers show how far reads pile up anywhere. Folds may agree more closely only by luck.
+    # The hexamers show how high peaks rise anywhere. Folds can agree more closely only by luck.
     z = variance / np.maximum(error, unit_error * noise[~is_small].max(initial=0))
     belief = np.interp(z[is_small].max(), [DOUBTED, BELIEVED], [0, 1])
     variance = belief * np.abs(variance) * (1 - (CHANCE / np.maximum(z, CHANCE)) ** 2)

@@ -44,9 +44,9 @@ class Regression:
             [term.information(middle[:, term.cells]) for term, _ in self._terms]
         )
         residuals = self._collect(observed.counts - expected)
-        # Counting noise, had every transcript been trusted, and that of sampling the points.
+        # Counting noise, and that of sampling the points.
         total = fragments.sum()
-        noise = fragments @ (self._panel.importance / self._panel.trust) / total
+        noise = fragments @ self._panel.importance / total
         noise += total / self._panel.point_edges[-1]
         scores = residuals + information * self._coefficients
         precisions = prior_precisions(self._priors, scores, information, total, noise)

@@ -170,13 +170,16 @@ def _learn_lengths(
 def _learn_bias(
     unbiased: Fragments, layout: Layout, training: Training, counts: Floats, workers: Workers
 ) -> Fragments:
+    sizes = unbiased.sequences.lengths
+    closed_shares = unbiased.open_ends.closed_shares(training.placements, sizes, unbiased.lengths)
+
     def assign(bias: Bias | None, counts: Floats) -> Floats:
         # The lengths of transcripts with only a fragment or two can hardly move any.
         weights = bias.mean_weights(workers, exact=counts >= 2) if bias else 1.0
         model = replace(unbiased, bias=bias)
-        return training.assign(model, unbiased.positions * weights, counts, EM_STEPS)
+        counts = training.assign(model, unbiased.positions * weights, counts, EM_STEPS)
+        training.posterior *= closed_shares
+        return counts
 
     flat = flat_bias(layout.paired, unbiased.lengths, unbiased.sequences)
-    # Fragments that run past an open end would look like a bias towards the ends.
-    trust = np.maximum(1 - 2 * unbiased.open_ends.openness.max(axis=0), 0)
-    return replace(unbiased, bias=learn_bias(flat, training, assign, counts, trust, workers))
+    return replace(unbiased, bias=learn_bias(flat, training, assign, counts, workers))
