@@ -15,8 +15,8 @@ def summarise_library(likelihoods: "Likelihoods") -> list[str]:
     # Tables of format version 1 have no lanes or protocol.
     lanes = library.get("lane_strands", [])
     if any(lane != lanes[0] for lane in lanes):
-        rates = ", ".join(f"{code} at {rate:.1%}" for code, rate in lanes)
-        lines.append(f"Strands:    the files differ: {rates}")
+        strands = ", ".join(f"{code} at {rate:.1%}" for code, rate in lanes)
+        lines.append(f"Strands:    the files differ: {strands}")
     if "protocol" in library:
         lines.append(f"Protocol:   {library['protocol']} ({library['protocol_reason']})")
     if lengths := library["fragment_length"]:
