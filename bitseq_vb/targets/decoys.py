@@ -12,7 +12,12 @@ from bitseq_vb.targets.transcriptome import Transcriptome, match_transcriptome
 _LONGER_THAN_ANY = 500_000
 _LONGER_THAN_MOST = 50_000
 """The longest annotated human transcript has 350,000 bases, and titin has 110,000."""
-_CHROMOSOME = re.compile(r"(?i:chr(omosome)?_?)(\d+[LR]?|[IVX]+|[YZW])|\d\d?|[IVX]+|[YZW]")
+_LONGER_THAN_MANY = 5_000
+_NUMBER = r"(\d\d?[LR]?|[IVX]+|[YZW])"
+_CHROMOSOME = re.compile(rf"[Cc]hr(omosome)?_?{_NUMBER}")
+_CONTIG = re.compile(rf"{_NUMBER}|(?i:chr|scaffold|supercontig)\w*|N[TW]_\w+(\.\d+)?")
+"""Names that a transcript could have too, so that they count only for a long sequence."""
+_ORGANELLE = re.compile(r"(?i:(chr)?(MT|Mito|Pt)|chr[MC])")
 _USE_GENOME = "give the genome with --genome and its --annotation"
 
 
@@ -36,10 +41,18 @@ def transcripts_in(fasta: Fasta) -> tuple[Transcriptome, list[str]]:
 
 
 def _count_before_genome(fasta: Fasta) -> int:
-    lengths = fasta.sequences.lengths
-    for index in np.flatnonzero(lengths > _LONGER_THAN_MOST).tolist():
-        if lengths[index] > _LONGER_THAN_ANY or _CHROMOSOME.fullmatch(fasta.names[index]):
-            while index and lengths[index - 1] > _LONGER_THAN_MOST:
+    names, lengths = fasta.names, fasta.sequences.lengths
+    for index in np.flatnonzero(lengths > _LONGER_THAN_MANY).tolist():
+        if _is_chromosome(names[index], lengths[index]):
+            while index and (
+                lengths[index - 1] > _LONGER_THAN_MOST or _ORGANELLE.fullmatch(names[index - 1])
+            ):
                 index -= 1
             return index
     return len(lengths)
+
+
+def _is_chromosome(name: str, length: int) -> bool:
+    if length > _LONGER_THAN_ANY or _CHROMOSOME.fullmatch(name):
+        return True
+    return length > _LONGER_THAN_MOST and bool(_CONTIG.fullmatch(name))

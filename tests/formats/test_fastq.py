@@ -102,7 +102,21 @@ def test_lanes_joined_with_end_markers_between_them(quant, expected, tmp_path, t
     assert quant(*saved(tmp_path, *files), "-p", threads).quant_sf == expected
 
 
-@pytest.mark.parametrize("ends", [("/1", "/2"), (".1 x", ".2 x"), (" 1:N:0:AC", " 2:N:0:AC")])
+@pytest.mark.parametrize("threads", [1, 16])
+def test_bgzf_without_an_end_marker_as_bcl2fastq_writes_it(quant, expected, tmp_path, threads):
+    files = [bgzipped(tmp_path, data)[:-28] for data in texts()]
+    assert quant(*saved(tmp_path, *files), "-p", threads).quant_sf == expected
+
+
+def test_bgzf_joined_to_ordinary_gzip(quant, expected, tmp_path):
+    halves = [("".join(records(data)[:200]), "".join(records(data)[200:])) for data in texts()]
+    files = [bgzipped(tmp_path, one) + gzip.compress(other.encode()) for one, other in halves]
+    assert quant(*saved(tmp_path, *files)).quant_sf == expected
+
+
+@pytest.mark.parametrize(
+    "ends", [("/1", "/2"), (".1 x", ".2 x"), (" 1:N:0:AC", " 2:N:0:AC"), ("_R1", "_R2")]
+)
 def test_mate_suffixes_in_two_files_or_interleaved(quant, expected, tmp_path, ends):
     first, second = texts("r{}" + ends[0], "r{}" + ends[1])
     assert quant(*saved(tmp_path, first, second)).quant_sf == expected
@@ -202,7 +216,8 @@ def test_damaged_files(refused, tmp_path, message, mate):
 @pytest.mark.parametrize("threads", [1, 16])
 def test_bgzf_cut_between_blocks_or_with_a_wrong_checksum(refused, tmp_path, threads):
     path, data = tmp_path / "reads.fq.gz", texts()[0]
-    path.write_bytes(bgzipped(tmp_path, data)[:-28])
+    reads_that_fill_a_block = fastq(["ACGT" * 31] * 255, "rr")
+    path.write_bytes(bgzipped(tmp_path, reads_that_fill_a_block)[:-28])
     assert "no end-of-file block" in refused("-r", path, "-p", threads)
     path.write_bytes(DAMAGE["truncated or corrupt"](data))
     assert "truncated or corrupt" in refused("-r", path, "-p", threads)
@@ -213,8 +228,17 @@ def test_the_same_reads_as_both_mates(refused, tmp_path):
     assert "the same as their mates" in refused(*write_reads(tmp_path, MATES[0], MATES[0]))
 
 
-def test_mates_given_as_single_reads(refused, tmp_path):
-    files = saved(tmp_path, *texts("r{}/1", "r{}/2"))[1::2]
+@pytest.mark.parametrize(
+    "titles",
+    [
+        ("r{}/1", "r{}/2"),
+        ("SRR1.{} length=75", None),
+        ("SRR1.{}.1", "SRR1.{}.2"),
+        ("A01:7:HX-2:1:1101:{}:9", None),
+    ],
+)
+def test_mates_given_as_single_reads(refused, tmp_path, titles):
+    files = saved(tmp_path, *texts(*titles))[1::2]
     assert "with -1 and -2" in refused("-r", *files)
 
 

@@ -7,6 +7,7 @@ from reads import NEXTERA, TRUSEQ, mates_of, sheared, substituted, unrelated, wr
 from support import READS, Output, random_bases, reverse_complement, true_counts, write_fasta
 
 from bitseq_vb.formats.fasta import read_fasta
+from bitseq_vb.placement.long.mapper import are_long
 from bitseq_vb.placement.reads.mapper import mapper_for
 from bitseq_vb.placement.reads.sources import open_lane
 from bitseq_vb.runtime.workers import SERIAL
@@ -164,6 +165,17 @@ def test_short_and_identical_transcripts_keep_their_rows(mapped):
     assert [counts["tiny"], counts["twin"], counts["t0"]] == pytest.approx([0, 10, 10], abs=0.01)
 
 
+@pytest.mark.parametrize("form", ["@r{}\n{}\n+\n{}\n", ">r{}\n{}\n"], ids=["Q17", "FASTA"])
+def test_merged_mates_are_not_taken_for_long_reads(quant, tmp_path, form):
+    reads = [bases[:600] for bases in sheared(OTHERS, 30, mean=450, sd=120)]
+    path = tmp_path / "merged"
+    path.write_text("".join(form.format(n, read, "2" * len(read)) for n, read in enumerate(reads)))
+    with open_lane((str(path),), False, SERIAL, int) as lane:
+        assert not are_long(lane.opening)
+    output = quant("-r", path, transcripts=write_fasta(tmp_path / "t.fa", OTHERS))
+    assert output.counts == pytest.approx(dict.fromkeys(OTHERS, 30), abs=0.01)
+
+
 def test_reads_of_25_bases_are_refused_for_their_length(refused, tmp_path):
     options = write_reads(tmp_path, *mates_of(sheared(OTHERS, 20), 25))
     fasta = write_fasta(tmp_path / "t.fa", OTHERS)
@@ -185,8 +197,12 @@ def test_a_low_rate_is_reported_and_none_is_refused_unless_allowed(mapped, refus
         assert (output.counts, output.ledger["unaligned"]) == ({"virus": 0}, len(fragments))
 
 
-def test_a_genome_after_the_transcripts_is_left_out(mapped, refused, tmp_path):
-    genome = {"chrI": "".join(OTHERS.values()) + random_bases(60_000, 6), "chrM": GENE}
+@pytest.mark.parametrize(
+    ("name", "spacer"),
+    [("chr1", 0), ("IV", 60_000), ("scaffold_12", 60_000), ("NW_0133.9", 60_000)],
+)
+def test_a_genome_after_the_transcripts_is_left_out(mapped, refused, tmp_path, name, spacer):
+    genome = {"chrM": GENE, name: "".join(OTHERS.values()) + random_bases(spacer, 6), "Un": GENE}
     output = mapped(OTHERS | genome, *mates_of(sheared(OTHERS, 20)))
     assert output.counts == pytest.approx(dict.fromkeys(OTHERS, 20), abs=0.01)
     assert "look like a genome" in output.stderr
@@ -211,7 +227,5 @@ def test_unspliced_reads_go_to_the_background(run, tmp_path, library):
     reference.append(write_fasta(tmp_path / "genome.fa", {"chr1": genome}))
     reads = write_reads(tmp_path, *mates_of(fragments))
     run("quant", *reads, *reference, "-l", library, "-o", tmp_path / "out")
-    exonic = sum(any(bases in own for own in mature.values()) for bases in fragments) - 2_400
-    assert exonic > 1_800
-    counted = sum(Output(tmp_path / "out").counts.values())
-    assert counted == pytest.approx(2_400, abs=0.2 * exonic)
+    # Some 2,000 of the unspliced fragments lie wholly in exons.
+    assert sum(Output(tmp_path / "out").counts.values()) == pytest.approx(2_400, rel=0.12)

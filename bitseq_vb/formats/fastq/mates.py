@@ -12,7 +12,7 @@ STRANGERS = -1
 LONGEST_NAME = 254
 """All that a BAM record holds."""
 
-_SPACE, _SLASH, _COLON, _TWO = b" /:2"
+_SPACE, _SLASH, _COLON, _TWO, _R = b" /:2R"
 _SEPARATORS = tuple(b"/._:-")
 _MATE_LETTERS = np.zeros((256, 256), np.bool_)
 for _first, _second in (b"12", b"13", b"FR", b"fr"):  # Read 2 is 3 where the UMI has a file.
@@ -27,7 +27,7 @@ def name_size(text: Bytes, title: int) -> int:
 
 @inlined
 def shared_name_size(text: Bytes, title: int, mate_text: Bytes, mate_title: int) -> int:
-    """The length of two mates' name, less a suffix such as /1 or .1, or STRANGERS.
+    """The length of two mates' name, less a suffix such as /1, .1 or _R1, or STRANGERS.
 
     The names must be equal, apart from one letter that tells the mates apart.
     """
@@ -46,8 +46,10 @@ def shared_name_size(text: Bytes, title: int, mate_text: Bytes, mate_title: int)
             if odd_one >= 0 or not _MATE_LETTERS[own, mates]:
                 return STRANGERS
             odd_one = index
-    is_suffix = size > 2 and odd_one == size - 1 and load_u8(text, title + size - 2) in _SEPARATORS
-    return size - 2 * is_suffix
+    if size <= 2 or odd_one != size - 1:
+        return size
+    stem = size - 2 - (load_u8(text, title + size - 2) == _R)
+    return stem if stem and load_u8(text, title + stem) in _SEPARATORS else size
 
 
 @inlined

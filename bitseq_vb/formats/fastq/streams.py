@@ -13,6 +13,8 @@ from bitseq_vb.formats import bgzf
 from bitseq_vb.formats.files import GZIP_MAGIC
 
 _PIECE, _PIECES_AHEAD = 1 << 18, 64
+_FULL_BLOCK = (0xFF00).to_bytes(4, "little")
+"""A gzip member ends with its inflated size. This is that of all but the last that bgzip writes."""
 
 
 class Stream(io.RawIOBase):
@@ -31,7 +33,7 @@ class Stream(io.RawIOBase):
         view[:size], self._unread = self._unread[:size], self._unread[size:]
         if size == 0:
             size = self._file.readinto(view)
-            kept = len(bgzf.END_OF_FILE)
+            kept = len(_FULL_BLOCK)
             self._tail = self._tail[-kept:] + view[:size][-kept:].tobytes()
         if size == 0:
             self._check_tail(self._tail)
@@ -40,11 +42,12 @@ class Stream(io.RawIOBase):
 
     def check_end(self) -> None:
         """For a file that is not going to be read through this stream."""
-        self._file.seek(max(self._file.seek(0, io.SEEK_END) - len(bgzf.END_OF_FILE), 0))
+        self._file.seek(max(self._file.seek(0, io.SEEK_END) - len(_FULL_BLOCK), 0))
         self._check_tail(self._file.read())
 
     def _check_tail(self, tail: bytes) -> None:
-        if bgzf.is_bgzf(self.head) and not tail.endswith(bgzf.END_OF_FILE):
+        """Illumina's bcl2fastq writes BGZF with no end-of-file block, so none is required."""
+        if bgzf.is_bgzf(self.head) and tail.endswith(_FULL_BLOCK):
             raise bgzf.damaged(self._source, "the file is truncated: it has no end-of-file block")
 
     def inflated(self) -> BinaryIO:

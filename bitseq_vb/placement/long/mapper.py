@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bitseq_vb.arrays import Bytes, Ints, runs
+from bitseq_vb.arrays import Bytes, Ints
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bam.alternatives import index_names
 from bitseq_vb.formats.bam.batches import Batch
@@ -25,7 +25,6 @@ from bitseq_vb.runtime.bits import PADDING
 from bitseq_vb.targets.transcriptome import Transcriptome
 
 _LONGEST_MERGED_PAIR = 700
-_LEAST_NOISY_ERROR = 0.01
 _MOST_HITS = 200
 _FIELDS = struct.Struct("<iiiBBHHHiiii")
 """A BAM record's size, and its fixed fields."""
@@ -34,15 +33,12 @@ _MOST_OPERATIONS = 0xFFFF
 
 
 def are_long(reads: Reads) -> bool:
-    """Whether a tenth of the bases are in reads that no short-read sequencer gives."""
+    """Whether many reads are longer than a short-read sequencer's, and some than merged mates."""
     lengths = reads.lengths()
-    if lengths[lengths > _LONGEST_MERGED_PAIR].sum() > 0.1 * lengths.sum():
-        return True
-    if lengths[lengths > LONGEST_SHORT_READ].sum() <= 0.1 * lengths.sum():
-        return False
-    data, starts = reads.batch.data, _bases_at(reads) + (lengths + 1) // 2
-    qualities = data[runs(starts[:1000], lengths[:1000])]
-    return bool(np.mean(10 ** (qualities / -10)) >= _LEAST_NOISY_ERROR or qualities.min() == 0xFF)
+    return bool(
+        lengths[lengths > LONGEST_SHORT_READ].sum() > 0.1 * lengths.sum()
+        and lengths[lengths > _LONGEST_MERGED_PAIR].sum() > 0.01 * lengths.sum()
+    )
 
 
 class LongReadMapper:

@@ -16,6 +16,8 @@ from bitseq_vb.targets.seeds.ranks import WINDOW
 
 _OVERRIDE = "If that is expected, as for a negative control, add --allow-unmapped"
 _MATE_NUMBER = re.compile(r"(?<=/)[12](?!\S)|(?<= )[12](?=:[YN]:)")
+_UNIQUE_NAME = re.compile(r"[DES]RR\d+\.\d+|[\w-]+(:[\w-]+){2}(:\d+){4}")
+"""An archive's or Illumina's, which no read of another lane has."""
 _LOW_RATE, _CHANCE_RATE = 0.3, 0.005
 _CLOSE_COST, _CLOSE_SHARE = 0.15, 0.2
 _FEW_TRANSCRIPTS = 1_000
@@ -34,15 +36,16 @@ def check_not_mates(source: str, title: str, earlier: dict[str, str]) -> list[st
     `earlier` has the first title of each such file before this one.
     """
     for other, others_title in earlier.items():
-        if title == others_title:
+        names = [_UNIQUE_NAME.match(each) for each in (title, others_title)]
+        is_same_fragment = names[0] and names[1] and names[0][0] == names[1][0]
+        if title == others_title and not is_same_fragment:
             return [
                 f"{source} and {other} begin with the same read name. "
                 "If they are mates, give them with -1 and -2, or each fragment counts twice."
             ]
-        if _MATE_NUMBER.sub("", title) == _MATE_NUMBER.sub("", others_title):
-            raise InputError(
-                source, f"its reads are the mates of those in {other}", "Give them with -1 and -2"
-            )
+        if is_same_fragment or _MATE_NUMBER.sub("", title) == _MATE_NUMBER.sub("", others_title):
+            cause = f"its reads are the mates or copies of those in {other}"
+            raise InputError(source, cause, "Give mates with -1 and -2, and each lane once")
     return []
 
 

@@ -15,6 +15,8 @@ ADAPTERS = (
     b"TGGAATTCTCGGG",  # Illumina small RNA
     b"AAGTCGGAGGCCA",  # MGI, read 1
     b"AAGTCGGATCGTA",  # MGI, read 2
+    b"ATCACCGACTGCC",  # Ion Torrent P1
+    b"GTACTCTGCGTTG",  # The SMART primer, which ends each cDNA of Smart-seq
 )
 _ADAPTER_LENGTH = 13
 _ADAPTER_WORDS = np.array(
