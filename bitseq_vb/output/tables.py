@@ -6,7 +6,8 @@ import numpy as np
 
 from bitseq_vb.arrays import Floats, Ints
 from bitseq_vb.formats.tsv import Column, as_text, write_tsv
-from bitseq_vb.likelihood.table import BACKGROUND_KINDS, INTERGENIC, LikelihoodTable
+from bitseq_vb.likelihood.table import BACKGROUND_KINDS, INTERGENIC, NOVEL, LikelihoodTable
+from bitseq_vb.models.abundance.samples import Allowance
 from bitseq_vb.output.quantification import COUNT_DECIMALS, Quantification
 from bitseq_vb.runtime.jit import kernel
 from bitseq_vb.targets.gene_groups import gene_labels, group_by_gene
@@ -58,12 +59,19 @@ def columns_of_groups(result: Quantification, group_of: Ints) -> dict[str, Colum
     }
     if result.samples:
         spread = result.samples.spread(group_of)
-        spread = spread.for_users(columns["count"].values, unique, ambiguous)
+        spread = spread.for_users(columns["count"].values, unique, ambiguous, _allowance(result))
         for name, values in spread._asdict().items():
             columns[f"count_{name}"] = Column(values, COUNT_DECIMALS)
     if len(result.likelihoods.wrong_strand):
         columns["wrong_strand"] = Column(total(result.likelihoods.wrong_strand), COUNT_DECIMALS)
     return columns
+
+
+def _allowance(result: Quantification) -> Allowance:
+    if not result.likelihoods.library.get("long_reads"):
+        return Allowance()
+    novel = result.background_of_transcripts(BACKGROUND_KINDS[NOVEL])
+    return Allowance.for_long_reads(novel.sum(), result.counts.sum())
 
 
 def _unique_and_ambiguous(table: LikelihoodTable, group_of: Ints) -> tuple[Ints, Ints]:

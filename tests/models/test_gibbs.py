@@ -13,7 +13,7 @@ from bitseq_vb.arrays import edges_of
 from bitseq_vb.likelihood.table import Likelihoods, LikelihoodTable, Transcripts
 from bitseq_vb.models.abundance import division, gibbs
 from bitseq_vb.models.abundance.components import split_components
-from bitseq_vb.models.abundance.samples import Samples, Spread
+from bitseq_vb.models.abundance.samples import Allowance, Samples, Spread
 
 
 def likelihoods_of(matrix, fragments, noise=0.0):
@@ -185,9 +185,14 @@ def test_spread_is_that_of_each_groups_total(monkeypatch):
 def test_users_intervals_allow_for_misalignment_within_what_the_alignments_permit():
     posterior = Spread(np.ones(4), np.array([50.0, 400, 12, 3]), np.array([50.0, 600, 1005, 9]))
     unique, ambiguous = np.array([50, 0, 10, 0]), np.array([0, 1000, 1000, 10])
-    _, low, high = posterior.for_users(np.array([50, 500, 500, 0.5]), unique, ambiguous)
+    estimates = np.array([50, 500, 500, 0.5])
+    _, low, high = posterior.for_users(estimates, unique, ambiguous, Allowance())
     assert low.tolist() == [50, 380, 10, 0.5]
     assert high.tolist() == [50, 620, 1010, 9]
+    with_novel_reads = Allowance.for_long_reads(novel=5, assigned=95)
+    _, low, high = posterior.for_users(estimates, unique, ambiguous, with_novel_reads)
+    assert low.tolist() == [45, 200, 0, 0.5]
+    assert high.tolist() == [50, 800, 1010, 10]
 
 
 def test_chains_that_disagree_or_drift_are_reported():

@@ -14,6 +14,12 @@ LEVEL = 0.95
 MISALIGNED_SHARE = 0.02
 """Aligners sometimes list a fragment's siblings and not its source, which no sample can show.
 Intervals allow for an error of this share of the ambiguous fragments."""
+MISJUDGED_BY_ENDS = 0.15
+"""The same for long reads. Their ends choose among isoforms, and the samples take the model of
+ends as exact, though it was learned from these very reads."""
+UNSEEN_PER_NOVEL = 2.0
+"""Some reads of an unannotated isoform pass for an annotated one's, and the other way round.
+Intervals allow for an error of this many times the share of novel reads in the sample's genes."""
 HIGH_R_HAT = 1.2
 _POOR_SHARE = 0.1
 _HIGH_BY_CHANCE = 2
@@ -23,16 +29,31 @@ _SHORTEST_HALF = 5
 _VALUES_AT_ONCE = 1 << 19
 
 
+class Allowance(NamedTuple):
+    """The errors that no sample can show, as shares. The defaults are for short reads."""
+
+    of_ambiguous: float = MISALIGNED_SHARE
+    of_count: float = 0.0
+
+    @classmethod
+    def for_long_reads(cls, novel: float, assigned: float) -> "Allowance":
+        return cls(MISJUDGED_BY_ENDS, UNSEEN_PER_NOVEL * novel / max(novel + assigned, 1))
+
+
 class Spread(NamedTuple):
     sd: Floats
     low: Floats
     high: Floats
 
-    def for_users(self, estimates: Floats, unique: Ints, ambiguous: Ints) -> "Spread":
-        """Allow for misalignment, round to whole fragments, and take in the point estimates."""
-        allowance = MISALIGNED_SHARE * ambiguous
-        low = np.maximum(self.low - allowance, np.minimum(self.low, unique)).round()
-        high = np.minimum(self.high + allowance, unique + ambiguous).round()
+    def for_users(
+        self, estimates: Floats, unique: Ints, ambiguous: Ints, allowance: Allowance
+    ) -> "Spread":
+        """Add the allowance, round to whole fragments, and take in the point estimates."""
+        among_isoforms = allowance.of_ambiguous * ambiguous
+        unannotated = allowance.of_count * estimates
+        low = np.maximum(self.low - among_isoforms, np.minimum(self.low, unique))
+        low = np.maximum(low - unannotated, 0).round()
+        high = np.minimum(self.high + among_isoforms + unannotated, unique + ambiguous).round()
         return Spread(self.sd, np.minimum(low, estimates), np.maximum(high, estimates))
 
 
