@@ -21,7 +21,7 @@ from bitseq_vb.reference_files import reference_from
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.saved import read_saved, saving
 from bitseq_vb.settings import METHODS, PLOT_FORMATS, Inference, PathLike, Reading
-from bitseq_vb.targets.gene_map import read_gene_map
+from bitseq_vb.targets.gene_map import GeneMap, read_gene_map
 
 if TYPE_CHECKING:
     from bitseq_vb.assignments.recorder import Recorder
@@ -49,9 +49,11 @@ def quant(
     """
     sources, reference = _sources(alignments), reference_from(transcripts, annotation, genome)
 
-    def first_stage() -> Likelihoods:
+    def first_stage(genes: GeneMap | None) -> Likelihoods:
         with Workers(threads) as workers:
-            return build_likelihoods(sources, reference, reading, workers, progress, recorder)
+            return build_likelihoods(
+                sources, reference, reading, workers, progress, recorder, genes
+            )
 
     given = (
         {"reads": asdict(sources)} if isinstance(sources, ReadFiles) else {"alignments": sources}
@@ -116,7 +118,7 @@ def infer(
 ) -> Quantification:
     """Estimate abundances from likelihoods, or from a file of them."""
 
-    def first_stage() -> Likelihoods:
+    def first_stage(_: GeneMap | None) -> Likelihoods:
         if isinstance(table, Likelihoods):
             return table
         progress.begin(f"Reading {table}")
@@ -163,7 +165,7 @@ def compare(
 
 
 def _infer(
-    first_stage: Callable[[], Likelihoods],
+    first_stage: Callable[[GeneMap | None], Likelihoods],
     command: dict[str, Any],
     output: PathLike | None,
     inference: Inference,
@@ -182,7 +184,7 @@ def _infer(
         if gene_map is not None:
             progress.begin(f"Reading {gene_map}")
             annotation = read_gene_map(Path(gene_map), workers)
-        source = first_stage()
+        source = first_stage(annotation)
         if annotation:
             known = source.transcripts
             labels, doubts = annotation.labels_of(known.names, known.genes)

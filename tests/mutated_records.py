@@ -106,9 +106,8 @@ def main(folder, trials):
     header, _ = split_header(iter([as_chunk(start)]), "test")
     fasta = read_fasta(write_fasta(folder / "t.fa", SEQUENCES), SERIAL)
     transcriptome = match_transcriptome(header.names, header.lengths, fasta, "test")
-    scorer = Scorer(
-        targets_of(header, transcriptome, "test"), transcriptome.sequences, header.names, "test"
-    )
+    targets, genes = targets_of(header, transcriptome, "test"), transcriptome.gene_numbers
+    scorer = Scorer(targets, transcriptome.sequences, lambda: genes, header, "test")
 
     outcomes = Counter()
     for _ in range(trials):

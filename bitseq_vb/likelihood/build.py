@@ -29,7 +29,7 @@ from bitseq_vb.runtime.per_thread import PerThread
 from bitseq_vb.runtime.ragged import take_rows
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import Reading
-from bitseq_vb.targets.genes import labels_in_titles
+from bitseq_vb.targets.gene_map import GeneMap
 
 BIN_WIDTH = 0.5
 """In nats. Bins ten times finer double the rows and change accuracy in the fifth digit."""
@@ -42,9 +42,10 @@ def build_likelihoods(
     workers: Workers,
     progress: Progress,
     witness: Witness | None = None,
+    gene_map: GeneMap | None = None,
 ) -> Likelihoods:
     with Spool(reading.temp_dir, witness.reads_of if witness else None) as spool:
-        sample = read_sample(sources, reference, spool, reading, workers, progress)
+        sample = read_sample(sources, reference, spool, reading, workers, progress, gene_map)
         return likelihoods_of(sample, reading, workers, progress, witness)
 
 
@@ -76,7 +77,7 @@ def likelihoods_of(
         reference.fasta.sequence_hash,
         reference.fasta.name_hash,
         exons=genome.exons if genome else None,
-    ).labelled(genome.labels if genome else labels_in_titles(reference.titles))
+    ).labelled(genome.labels if genome else reference.labels)
     by_kinds = sample.tally["by_kinds"]
     laid_out = int(by_kinds[np.arange(len(by_kinds)) & library.strand.layout.kinds != 0].sum())
     left_out = {

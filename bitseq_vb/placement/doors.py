@@ -18,6 +18,7 @@ from bitseq_vb.reference_files import GenomeFiles
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import Reading
 from bitseq_vb.targets.decoys import transcripts_in
+from bitseq_vb.targets.gene_map import GeneMap
 from bitseq_vb.targets.genome.reference import read_genome
 
 
@@ -28,6 +29,7 @@ def read_sample(
     reading: Reading,
     workers: Workers,
     progress: Progress,
+    gene_map: GeneMap | None,
 ) -> Sample:
     # The files are checked before the reference is read, which can take a while.
     if isinstance(sources, ReadFiles):
@@ -42,8 +44,9 @@ def read_sample(
     progress.begin(f"Reading {reference}")
     fasta = read_fasta(reference, workers)
     if not isinstance(sources, ReadFiles):
-        sample = SampleReader(fasta, spool, workers, reading.temp_dir, progress).read(sources)
-        return completed(sample, reading, workers, progress)
+        reader = SampleReader(fasta, spool, workers, reading.temp_dir, progress, gene_map)
+        return completed(reader.read(sources), reading, workers, progress)
     transcriptome, warnings = transcripts_in(fasta)
+    transcriptome = replace(transcriptome, gene_map=gene_map)
     sample = map_reads(sources, transcriptome, spool, reading, workers, progress)
     return replace(sample, warnings=warnings + sample.warnings)

@@ -1,17 +1,22 @@
 """The transcripts of an alignment header, with their sequences from the FASTA."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from bitseq_vb.arrays import Ints
 from bitseq_vb.errors import InputError
+from bitseq_vb.formats.annotation.features import Labels
 from bitseq_vb.formats.bases import NO_SEQUENCE, Sequences, first_bases, load_bases
 from bitseq_vb.formats.fasta import Fasta
 from bitseq_vb.formats.names import UNMATCHED, match_names, repeated
 from bitseq_vb.limits import LONGEST_TRANSCRIPT
 from bitseq_vb.runtime.bits import mix
 from bitseq_vb.runtime.jit import kernel
+from bitseq_vb.targets.gene_groups import group_by_gene
+from bitseq_vb.targets.gene_map import GeneMap
+from bitseq_vb.targets.genes import labels_in_titles
 
 RIGHT_FASTA = (
     "Give the FASTA that the reads were aligned to; for STAR, make it from the same genome and "
@@ -36,6 +41,20 @@ class Transcriptome:
     sequences: Sequences
     representative: Ints
     """The first transcript with the same sequence, which stands for them all in placements."""
+    gene_map: GeneMap | None = None
+
+    @cached_property
+    def labels(self) -> list[Labels]:
+        """As the FASTA's headers give them."""
+        return labels_in_titles(self.titles)
+
+    @cached_property
+    def gene_numbers(self) -> Ints:
+        """By the gene map, or else by the headers. A transcript of no known gene stands alone."""
+        labels = self.labels
+        if self.gene_map:
+            labels, _ = self.gene_map.labels_of(self.names, [label.gene for label in labels])
+        return group_by_gene(self.names, [label.gene for label in labels])[1]
 
     def shared_fraction(self) -> float:
         return shared_fraction(self.sequences)

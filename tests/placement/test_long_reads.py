@@ -118,6 +118,25 @@ def test_parts_count_once_for_each_gene(output):
     assert sum(ledger.values()) == pytest.approx(len(MOLECULES) + EXTRA_PARTS, abs=0.01)
 
 
+@pytest.mark.parametrize("as_reads", [False, True])
+@pytest.mark.parametrize("named_in", ["map", "headers"])
+def test_parts_on_two_isoforms_of_a_known_gene_count_once(quant, tmp_path, as_reads, named_in):
+    sequences = OTHERS | {"left": LEFT, "right": RIGHT}
+    reads = write_reads(tmp_path / "reads.fq", [*OTHERS.values()] * 3 + [LEFT + RIGHT] * 10)
+    bam, fasta = align(reads, sequences)
+    arguments = ["-r", reads] if as_reads and pytest.importorskip("mappy") else [bam]
+    genes = {name: name if name in OTHERS else "both" for name in sequences}
+    if named_in == "map":
+        (tmp_path / "genes.tsv").write_text("".join(f"{t}\tg_{g}\n" for t, g in genes.items()))
+        arguments += ["-g", tmp_path / "genes.tsv"]
+    else:
+        write_fasta(fasta, {f"{t} gene=g_{g}": sequences[t] for t, g in genes.items()})
+    output = quant(*arguments, transcripts=fasta)
+    assert output.ledger["extra_parts"] == 0
+    in_gene = sum(genes_column(output, column)["g_both"] for column in ("count", "novel"))
+    assert in_gene == pytest.approx(10, abs=0.1)
+
+
 def shuffled(records):
     return Random(3).sample(records, len(records))
 
@@ -171,6 +190,14 @@ def test_fastq_of_rna_gives_what_its_alignments_give(quant, files, output, tmp_p
     mapped = quant("-r", tmp_path / "rna.fq", "-p", 2, transcripts=files[2])
     assert mapped.counts == pytest.approx(output.counts, abs=1)
     assert mapped.ledger["extra_parts"] == EXTRA_PARTS
+
+
+def test_a_first_file_of_short_reads_does_not_decide_for_long_ones(quant, files, output, tmp_path):
+    pytest.importorskip("mappy")
+    short = write_reads(tmp_path / "short.fq", [OTHERS["t0"][-200:]])
+    short.write_text(short.read_text().replace("@r", "@short"))
+    mapped = quant("-r", short, files[0], transcripts=files[2])
+    assert mapped.counts == pytest.approx(output.counts, abs=1.5)
 
 
 def test_without_mappy_the_message_says_what_to_install(refused, files, monkeypatch):

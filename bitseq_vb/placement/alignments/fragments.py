@@ -64,11 +64,18 @@ class Scorer:
 
     keep_reads: KeepReads | None = None
 
-    def __init__(self, targets: Targets, sequences: Sequences, header: Header, source: str) -> None:
-        self._targets, self._sequences = targets, sequences
+    def __init__(
+        self,
+        targets: Targets,
+        sequences: Sequences,
+        genes: Callable[[], Ints],
+        header: Header,
+        source: str,
+    ) -> None:
+        """`genes` numbers each target's gene. It is called only if there are long reads."""
+        self._targets, self._sequences, self._genes = targets, sequences, genes
         self._header, self._source = header, source
         self._scratch, self._long_scratch = ScratchPerThread(), LongScratchPerThread()
-        self._genes = np.arange(len(sequences.lengths))
 
     def __call__(self, batch: Batch) -> Scored:
         hashes = batch.name_hashes()
@@ -126,7 +133,7 @@ class Scorer:
         return _score(batch, edges, names, self._targets, self._sequences, scratch, output)
 
     def _fill_long(self, batch: Batch, groups: Groups, output: LongOutput) -> tuple[int, int, int]:
-        source = Source(batch.data, batch.data, self._sequences, self._genes)
+        source = Source(batch.data, batch.data, self._sequences, self._genes())
         scratch = self._long_scratch.own
         return score_long_reads(batch, groups, self._targets, source, scratch, output)
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -27,6 +28,7 @@ from bitseq_vb.placement.placements import Spool
 from bitseq_vb.placement.sample import TALLY, Sample
 from bitseq_vb.progress import Progress
 from bitseq_vb.runtime.workers import Workers
+from bitseq_vb.targets.gene_map import GeneMap
 from bitseq_vb.targets.transcriptome import RIGHT_FASTA, Transcriptome, match_transcriptome
 
 Keep = Callable[[Scored], None]
@@ -145,17 +147,19 @@ class SampleReader(AlignmentReader):
         workers: Workers,
         temp_dir: Path | None,
         progress: Progress,
+        gene_map: GeneMap | None = None,
     ) -> None:
         super().__init__(spool, workers, temp_dir, progress)
-        self._fasta = fasta
+        self._fasta, self._gene_map = fasta, gene_map
         self._transcriptome: Transcriptome | None = None
 
     def _scorer(self, header: Header, source: str) -> Scorer:
-        self._transcriptome = self._transcriptome or match_transcriptome(
-            header.names, header.lengths, self._fasta, source
+        known = self._transcriptome = self._transcriptome or replace(
+            match_transcriptome(header.names, header.lengths, self._fasta, source),
+            gene_map=self._gene_map,
         )
-        targets = targets_of(header, self._transcriptome, source)
-        return Scorer(targets, self._transcriptome.sequences, header, source)
+        targets = targets_of(header, known, source)
+        return Scorer(targets, known.sequences, lambda: known.gene_numbers, header, source)
 
     def _bases(self, header: Header, source: str) -> Bases:
         found = match_transcriptome(header.names, header.lengths, self._fasta, source)

@@ -1,7 +1,6 @@
 """The kernel that turns a batch of genome alignments into placements."""
 
 import threading
-from functools import cached_property
 
 import numpy as np
 
@@ -52,7 +51,7 @@ class GenomeScorer(Scorer):
     """`contigs` has, for each header entry, its origin on the genome and its number there."""
 
     def __init__(self, contigs: Targets, genome: Genome, header: Header, source: str) -> None:
-        super().__init__(contigs, genome.sequences, header, source)
+        super().__init__(contigs, genome.sequences, lambda: genome.gene_numbers, header, source)
         self._genome, self._room = genome, _RoomPerThread(genome.first_stretch)
         self._long_room = LongRoomPerThread()
         self._reference = Reference(
@@ -70,15 +69,8 @@ class GenomeScorer(Scorer):
     def _fill_long(self, batch: Batch, groups: Groups, output: LongOutput) -> tuple[int, int, int]:
         genome, room, scratch = self._genome, self._long_room.own, self._long_scratch.own
         places = Places(self._targets.entries, genome.index, genome.first_window)
-        source = Source(batch.data, room.words.view(np.uint8), genome.sequences, self._gene_numbers)
+        source = Source(batch.data, room.words.view(np.uint8), genome.sequences, self._genes())
         return project_long_reads(batch, groups, places, source, room, scratch, output)
-
-    @cached_property
-    def _gene_numbers(self) -> Ints:
-        """Of every target. Each place on the genome is a gene of its own."""
-        genome = self._genome
-        _, numbers = np.unique([label.gene for label in genome.labels], return_inverse=True)
-        return np.append(numbers[genome.counted_to], self._genes[genome.first_stretch :])
 
 
 @kernel

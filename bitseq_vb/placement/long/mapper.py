@@ -45,7 +45,12 @@ class LongReadMapper:
     """Gives minimap2's hits to the kernel for alignments, as secondary records of each read."""
 
     def __init__(
-        self, transcriptome: Transcriptome, source: str, threads: int, temp_dir: Path | None
+        self,
+        transcriptome: Transcriptome,
+        genes: Ints,
+        source: str,
+        threads: int,
+        temp_dir: Path | None,
     ) -> None:
         try:
             import mappy
@@ -67,7 +72,7 @@ class LongReadMapper:
         entries["transcript"] = representative
         targets = Targets(sequences.packed, entries, index_names([]))
         header = Header(transcriptome.names, sequences.lengths, sorted_by_position=False)
-        self._scorer = Scorer(targets, sequences, header, source)
+        self._scorer = Scorer(targets, sequences, lambda: genes, header, source)
 
     def __call__(self, keep: KeepReads | None, reads: Reads) -> list[LongOutput]:
         self._scorer.keep_reads = keep

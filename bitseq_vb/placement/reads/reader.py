@@ -59,7 +59,11 @@ def map_reads(
             if lane.first_title:
                 doubts += check_not_mates(name, lane.first_title, titles)
                 titles[name] = lane.first_title
-            mapper = mapper or _mapper_for(lane.opening, name, sample, reading, workers, progress)
+            # A run's first file may hold only a few short reads, so any later one can be long.
+            is_long = isinstance(mapper, LongReadMapper) or _are_long(lane.opening, reading)
+            if mapper is None or is_long != isinstance(mapper, LongReadMapper):
+                progress.begin("Indexing the transcripts")
+                mapper = _mapper_for(is_long, name, sample, reading, workers)
             sizes = [file_size(source) for source in sources]
             progress.begin(f"Mapping {name}", sum(filter(None, sizes)) if all(sizes) else None)
             for outputs in lane.map(partial(mapper, spool.reads_keeper())):
@@ -71,18 +75,16 @@ def map_reads(
     return replace(sample, warnings=sample.warnings + doubts + warnings)
 
 
-def _mapper_for(
-    opening: Reads,
-    name: str,
-    sample: Sample,
-    reading: Reading,
-    workers: Workers,
-    progress: Progress,
-) -> Mapper:
-    """The mapper that suits a sample's first reads."""
-    progress.begin("Indexing the transcripts")
+def _are_long(opening: Reads, reading: Reading) -> bool:
     are_single = len(opening.batch.records) == len(opening.edges) - 1
-    if are_single and (reading.protocol == "long" or are_long(opening)):
-        return LongReadMapper(sample.transcriptome, name, workers.threads, reading.temp_dir)
-    sequences = (sample.genome or sample.transcriptome).sequences
-    return mapper_for(sequences, sample.transcriptome.representative, workers)
+    return are_single and (reading.protocol == "long" or are_long(opening))
+
+
+def _mapper_for(
+    is_long: bool, name: str, sample: Sample, reading: Reading, workers: Workers
+) -> Mapper:
+    transcriptome, reference = sample.transcriptome, sample.genome or sample.transcriptome
+    if is_long:
+        genes = reference.gene_numbers
+        return LongReadMapper(transcriptome, genes, name, workers.threads, reading.temp_dir)
+    return mapper_for(reference.sequences, transcriptome.representative, workers)

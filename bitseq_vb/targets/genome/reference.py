@@ -12,7 +12,7 @@ The last two are the background. A placement on either stands only for a positio
 
 import hashlib
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -71,6 +71,13 @@ class Genome:
     @property
     def exons(self) -> Exons:
         return self.chains.first(len(self.labels))
+
+    @cached_property
+    def gene_numbers(self) -> Ints:
+        """Of every target. Each place on the genome is a gene of its own."""
+        _, numbers = np.unique([label.gene for label in self.labels], return_inverse=True)
+        places = np.arange(self.first_stretch, len(self.sequences.lengths))
+        return np.append(numbers[self.counted_to], places)
 
 
 @without_collection()
