@@ -21,6 +21,7 @@ _NEAR_END, _LONGEST_CONTINUATION = 10, 40
 """In bins."""
 _CONTINUATION_FOLD, _CONTINUATION_NATS, _LEAST_PER_BIN = 2, 3, 0.01
 _ROUNDS = 3
+_FRAGMENTS_OF_SILENCE = 3
 _TILES_PER_BLOCK, _EXPECTED_IN_A_GAP = 16, 7
 # Each level is weighed against the next wider one, as if that were seen over some bases:
 _BASES_OF_NO_DNA = 2_000
@@ -53,14 +54,26 @@ def add_counts(doubled_bins: Ints, counts: Ints) -> None:
         counts[code >> 1, code & 1] = min(counts[code >> 1, code & 1] + 1, _MASKED - 1)
 
 
-def estimate_levels(counts: Ints, tiles: Tiles, pooling: float) -> Levels:
-    """Masks `counts`. `pooling` is 1 if a tile's two sides are alike, as when unstranded."""
+def beside_silent_exons(in_exons: Ints) -> Bools:
+    """The tiles that no transcript runs on into, given the fragments in each tile's exons."""
+    return np.convolve(in_exons, np.ones(3, np.int64))[1:-1] <= _FRAGMENTS_OF_SILENCE
+
+
+def estimate_levels(
+    counts: Ints, tiles: Tiles, pooling: float, is_quiet: Bools | None = None
+) -> Levels:
+    """Masks `counts`. `pooling` is 1 if a tile's two sides are alike, as when unstranded.
+
+    In the tiles that are quiet, even the bins next to a gene's end show the level of DNA.
+    """
     _mask_peaks(counts, tiles.bin_edges, np.empty(np.diff(tiles.bin_edges).max(), np.int64))
     genes = np.where(tiles.genes == NO_GENE, tiles.genes[:, ::-1], tiles.genes)
     is_near = np.zeros(len(counts), np.bool_)
     firsts, lasts = tiles.ends.T
     sizes = np.minimum(np.abs(lasts - firsts), _NEAR_END)
     is_near[runs(np.where(firsts < lasts, firsts, firsts - sizes + 1), sizes)] = True
+    if is_quiet is not None:
+        is_near &= ~np.repeat(is_quiet, np.diff(tiles.bin_edges))
 
     far = _summed(counts, is_near, tiles, pooling)
     is_intergenic = (genes[:, 0] == NO_GENE) & (far.bases.sum(axis=1) > 0)

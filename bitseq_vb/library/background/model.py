@@ -13,7 +13,12 @@ from typing import Any
 import numpy as np
 
 from bitseq_vb.arrays import Floats, Ints
-from bitseq_vb.library.background.levels import add_counts, estimate_levels, new_counts
+from bitseq_vb.library.background.levels import (
+    add_counts,
+    beside_silent_exons,
+    estimate_levels,
+    new_counts,
+)
 from bitseq_vb.library.background.placements import (
     NO_COLUMN,
     Columns,
@@ -110,7 +115,9 @@ def learn_background(sample: Sample, genome: Genome, workers: Workers) -> Backgr
         np.add.at(contested.ravel(), found.contested[: found.totals[1]], 1)
         totals += found.totals
     by_strand, fragment_length = totals[2:4] + 1, totals[4] / max(totals[1], 1)
-    levels = estimate_levels(counts, tiles, (2 * by_strand.min() / by_strand.sum()) ** 2)
+    # A door that sees only the exons' flanks has no bins far from genes.
+    is_quiet = beside_silent_exons(contested.sum(axis=1)) if sample.reach else None
+    levels = estimate_levels(counts, tiles, (2 * by_strand.min() / by_strand.sum()) ** 2, is_quiet)
     del counts
 
     sizes = tiles.exon_sizes + tiles.gene_ends * _OVERHANG_SHARE * fragment_length
