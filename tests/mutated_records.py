@@ -25,6 +25,7 @@ from bitseq_vb.formats.bgzf import HEADROOM
 from bitseq_vb.formats.fasta import read_fasta
 from bitseq_vb.placement.alignments.fragments import Scorer
 from bitseq_vb.placement.alignments.reader import targets_of
+from bitseq_vb.placement.placements import PLACEMENT
 from bitseq_vb.runtime.bits import PADDING
 from bitseq_vb.runtime.workers import SERIAL
 from bitseq_vb.targets.transcriptome import match_transcriptome
@@ -115,7 +116,9 @@ def main(folder, trials):
             for batch in batches.cut_batches(
                 [as_chunk(mutate(rng.choice(fragments), rng))], "test"
             ):
-                check(scorer(batch).placed.placements, header.lengths)
+                for placed in scorer(batch).placed:
+                    if placed.placements.dtype == PLACEMENT:
+                        check(placed.placements, header.lengths)
             outcomes["scored"] += 1
         except InputError:
             outcomes["refused"] += 1

@@ -28,7 +28,7 @@ def sample_name(folder: str | os.PathLike[str]) -> str:
 def files_beside_quant_sf(samples: int, m_alphas: bool) -> list[str]:
     """What `write_result` may write. Whether there are genes is not known before the run."""
     names = [TRANSCRIPTS_TSV, GENES_TSV, CMD_INFO, META_INFO, MULTIQC_JSON, GENERAL_STATISTICS_JSON]
-    return names + [*REPLICATE_FILES] * (samples > 0) + [M_ALPHAS] * m_alphas
+    return names + [*REPLICATE_FILES] * bool(samples) + [M_ALPHAS] * m_alphas
 
 
 def write_result(

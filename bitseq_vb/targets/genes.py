@@ -19,7 +19,7 @@ _LOCI = tuple(map(re.compile, _LOCUS_PATTERNS))
 
 def labels_in_titles(titles: list[str]) -> list[Labels]:
     """What each header line says of its gene."""
-    labels, loci = [], {}
+    labels, loci, unknown = [], {}, Labels()
     for index, title in enumerate(titles):
         if "|" in title and (gencode := _GENCODE.match(title)):
             gene, symbol, last = gencode.groups("")
@@ -32,7 +32,8 @@ def labels_in_titles(titles: list[str]) -> list[Labels]:
             gene, symbol = gene or symbol, symbol or _first(_SYMBOL, title)
             biotype = _first(_BIOTYPE, title)
         else:
-            gene = symbol = biotype = ""
+            labels.append(unknown)
+            continue
         labels.append(Labels(intern(gene), intern(symbol), intern(biotype)))
 
     # A symbol names a gene only if no other locus has it too.

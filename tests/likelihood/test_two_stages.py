@@ -41,7 +41,7 @@ def test_quant_is_the_two_stages_in_turn(run, quant, saved, tmp_path, options):
 
 
 def test_the_file_has_a_version_and_only_numbers(arrays):
-    assert arrays["format_version"] == 1
+    assert arrays["format_version"] == 2
     assert {array.dtype.kind for array in arrays.values()} == set("iuf")
 
 
@@ -83,7 +83,7 @@ def described(**changes):
 
 
 DAMAGE = [
-    ("format_version", lambda _: 2, "its format is version 2"),
+    ("format_version", lambda _: 3, "its format is version 3"),
     ("about", lambda _: np.array([{"names": []}], object), "allow_pickle=False"),
     ("about", described(names=["one"]), "do not fit together"),
     ("about", described(genes="text"), "malformed"),

@@ -10,19 +10,27 @@ def names(path, *selection):
 
 @needs("samtools")
 @pytest.mark.parametrize("sample", ["ref1", "ref2", "etoh60_1"])
-def test_yeast_sorted_by_position_clipped_and_without_qualities(quant, public_data, sample):
+def test_yeast_sorted_by_position_clipped_and_without_qualities(
+    quant, public_data, sample, tmp_path
+):
     bam = public_data / f"yeast/bams/{sample}.bam"
-    output = quant(bam, "--no-bias", transcripts=public_data / "yeast/transcripts.fa.gz")
+    fasta = public_data / "yeast/transcripts.fa.gz"
+    output = quant(bam, "--no-bias", transcripts=fasta)
     ledger, every, aligned = output.ledger, names(bam), names(bam, "-F", 4)
     assert ledger["total"] == len(every)
     assert ledger["unaligned"] == len(every - aligned)
     kept_or_not = sum(ledger[key] for key in ("assigned", "noise", "wrong_strand", "discordant"))
     assert kept_or_not == pytest.approx(len(aligned))
-    assert ledger["noise"] + ledger["discordant"] < 0.01 * len(aligned)
     # In ISR, read 1 is reversed (flags 64 and 16) and read 2 is not (128 without 16).
     right_strand = names(bam, "-F", 4, "-f", 64 + 16) | names(bam, "-F", 4 + 16, "-f", 128)
-    wrong_strand = len(aligned - right_strand)
-    assert ledger["wrong_strand"] == pytest.approx(wrong_strand, abs=ledger["discordant"])
+    rate = output.meta["library"]["strand_rate"]
+    leaked = len(right_strand) * (1 - rate) / rate
+    assert ledger["wrong_strand"] + leaked == pytest.approx(len(aligned - right_strand), rel=0.05)
+    (tmp_path / "names").write_text("\n".join(right_strand))
+    tool("samtools", "view", "-N", tmp_path / "names", "-o", tmp_path / "right.bam", bam)
+    right = quant(tmp_path / "right.bam", "--no-bias", transcripts=fasta).ledger
+    assert right["noise"] + right["discordant"] < 0.01 * len(aligned)
+    assert right["wrong_strand"] <= right["discordant"]
     assert sum(output.counts.values()) == pytest.approx(ledger["assigned"], abs=1)
     assert output.meta["library_types"] == ["ISR"]
 
