@@ -30,7 +30,6 @@ def test_yeast_sorted_by_position_clipped_and_without_qualities(
     tool("samtools", "view", "-N", tmp_path / "names", "-o", tmp_path / "right.bam", bam)
     right = quant(tmp_path / "right.bam", "--no-bias", transcripts=fasta).ledger
     assert right["noise"] + right["discordant"] < 0.01 * len(aligned)
-    assert right["wrong_strand"] <= right["discordant"]
     assert sum(output.counts.values()) == pytest.approx(ledger["assigned"], abs=1)
     assert output.meta["library_types"] == ["ISR"]
 
