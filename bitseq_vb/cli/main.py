@@ -59,7 +59,7 @@ def _explain(error: Exception) -> str:
 @click.version_option(__version__, prog_name="bitseq-vb", message="%(prog)s %(version)s")
 @click.option("--debug", is_flag=True, help="Show a traceback with an error.")
 def cli(debug: bool) -> None:
-    """Estimate transcript abundances from RNA-seq alignments."""
+    """Estimate transcript abundances from RNA-seq reads or alignments."""
 
 
 def _fill_closed_streams() -> None:
