@@ -210,22 +210,56 @@ def test_a_genome_after_the_transcripts_is_left_out(mapped, refused, tmp_path, n
     assert "looks like a genome" in refused("-r", READS[0], transcripts=alone)
 
 
+GENOME = random_bases(200_000, 7)
+EXONS = {
+    f"t{gene}": [(5_000 * gene + start, 5_000 * gene + start + 600) for start in (500, 3_000)]
+    for gene in range(40)
+}
+MATURE = {
+    name: "".join(GENOME[start:stop] for start, stop in EXONS[name]) for name in list(EXONS)[:8]
+}
+
+
+@pytest.fixture
+def on_genome(run, tmp_path):
+    def on_genome(first, second, *options):
+        (tmp_path / "genes.gtf").write_text(
+            "".join(
+                f'chr1\tx\texon\t{start + 1}\t{stop}\t.\t+\t.\tgene_id "g{name}"; '
+                f'transcript_id "{name}";\n'
+                for name, exons in EXONS.items()
+                for start, stop in exons
+            )
+        )
+        reference = ["--annotation", tmp_path / "genes.gtf", "--genome"]
+        reference.append(write_fasta(tmp_path / "genome.fa", {"chr1": GENOME}))
+        reads = write_reads(tmp_path, first, second)
+        run("quant", *reads, *reference, *options, "-o", tmp_path / "out")
+        return Output(tmp_path / "out")
+
+    return on_genome
+
+
 @pytest.mark.parametrize("library", ["A", "ISF"])
-def test_unspliced_reads_go_to_the_background(run, tmp_path, library):
-    rng, genome = random.Random(1), random_bases(40_000, 7)
-    gtf, mature, unspliced = [], {}, {}
-    for gene in range(8):
-        exons = [(5_000 * gene + start, 5_000 * gene + start + 600) for start in (500, 3_000)]
-        ids = f'gene_id "g{gene}"; transcript_id "t{gene}";'
-        gtf += [f"chr1\tx\texon\t{start + 1}\t{stop}\t.\t+\t.\t{ids}\n" for start, stop in exons]
-        mature[f"t{gene}"] = "".join(genome[start:stop] for start, stop in exons)
-        unspliced[f"t{gene}"] = genome[exons[0][0] : exons[1][1]]
-    (tmp_path / "genes.gtf").write_text("".join(gtf))
-    fragments = sheared(mature, 300) + sheared(unspliced, 900)
-    rng.shuffle(fragments)
-    reference = ["--annotation", tmp_path / "genes.gtf", "--genome"]
-    reference.append(write_fasta(tmp_path / "genome.fa", {"chr1": genome}))
-    reads = write_reads(tmp_path, *mates_of(fragments))
-    run("quant", *reads, *reference, "-l", library, "-o", tmp_path / "out")
+def test_unspliced_reads_go_to_the_background(on_genome, library):
+    unspliced = {name: GENOME[EXONS[name][0][0] : EXONS[name][1][1]] for name in MATURE}
+    fragments = sheared(MATURE, 300) + sheared(unspliced, 900)
+    random.Random(1).shuffle(fragments)
+    output = on_genome(*mates_of(fragments), "-l", library)
     # Some 2,000 of the unspliced fragments lie wholly in exons.
-    assert sum(Output(tmp_path / "out").counts.values()) == pytest.approx(2_400, rel=0.12)
+    assert sum(output.counts.values()) == pytest.approx(2_400, rel=0.12)
+
+
+def test_dna_is_measured_beside_silent_genes(on_genome):
+    dna = sheared({"+": GENOME, "-": reverse_complement(GENOME)}, 200)
+    output = on_genome(*mates_of(sheared(MATURE, 300) + dna))
+    level = output.meta["library"]["background"]["dna_per_megabase"]
+    assert level == pytest.approx(2_000, rel=0.4)
+
+
+def test_another_copy_of_a_repeat_is_not_counted_to_an_exon(on_genome):
+    repeat, elsewhere = GENOME[EXONS["t20"][0][0] :][200:300], random_bases(100, 8)
+    first, second = mates_of(sheared(MATURE, 50), 100)
+    first += [substituted(repeat, 35, 45, 55, 65)] * 30 + [substituted(repeat, 50)] * 5
+    counts = on_genome(first, second + [elsewhere] * 35).counts
+    assert counts["t20"] == pytest.approx(5, abs=0.1)

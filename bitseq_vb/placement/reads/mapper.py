@@ -51,9 +51,9 @@ class _Block(NamedTuple):
 class ShortReadMapper(threading.local):
     """Maps batches in any thread."""
 
-    def __init__(self, index: Index, sequences: Sequences) -> None:
+    def __init__(self, index: Index, sequences: Sequences, doubts_lone_mates: bool) -> None:
         room = np.empty(MOST_SEEDS, SEED), np.empty(MOST_CANDIDATES, CANDIDATE)
-        self._searcher = Searcher(index, sequences, Workspace.empty(), *room)
+        self._searcher = Searcher(index, sequences, Workspace.empty(), *room, doubts_lone_mates)
         seeds = np.empty(2 * _BLOCK * FIRST_SEEDS, SEED)
         candidates = np.empty(len(seeds) * COMMON, CANDIDATE)
         self._block = _Block(seeds, candidates, np.zeros(2 * _BLOCK + 1, np.int64))
@@ -79,11 +79,17 @@ class ShortReadMapper(threading.local):
         return outputs
 
 
-def mapper_for(sequences: Sequences, representative: Ints, workers: Workers) -> ShortReadMapper:
-    """Index every target that has bases, but of identical transcripts only the first."""
+def mapper_for(
+    sequences: Sequences, representative: Ints, workers: Workers, doubts_lone_mates: bool = False
+) -> ShortReadMapper:
+    """Index every target that has bases, but of identical transcripts only the first.
+
+    With `doubts_lone_mates`, a read maps without its mate only if it fits closely.
+    """
     is_wanted = sequences.starts != NO_SEQUENCE
     is_wanted[: len(representative)] &= representative == np.arange(len(representative))
-    return ShortReadMapper(build_index(sequences, np.flatnonzero(is_wanted), workers), sequences)
+    index = build_index(sequences, np.flatnonzero(is_wanted), workers)
+    return ShortReadMapper(index, sequences, doubts_lone_mates)
 
 
 @kernel

@@ -87,4 +87,6 @@ def _mapper_for(
     if is_long:
         genes = reference.gene_numbers
         return LongReadMapper(transcriptome, genes, name, workers.threads, reading.temp_dir)
-    return mapper_for(reference.sequences, transcriptome.representative, workers)
+    # Repeats deep in introns are not indexed, and would pass for their copies in exons.
+    doubts_lone_mates = sample.genome is not None
+    return mapper_for(reference.sequences, transcriptome.representative, workers, doubts_lone_mates)

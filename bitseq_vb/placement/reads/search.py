@@ -5,6 +5,7 @@ from typing import NamedTuple
 from bitseq_vb.arrays import Bytes, Ints, Records
 from bitseq_vb.formats.bases import Sequences
 from bitseq_vb.placement.hits import Fragment, most_clipped
+from bitseq_vb.placement.placements import COST_UNIT
 from bitseq_vb.placement.reads.candidates import (
     COMMON,
     MOST_CANDIDATES,
@@ -21,11 +22,13 @@ from bitseq_vb.placement.scoring import Read
 from bitseq_vb.runtime.bits import widen
 from bitseq_vb.runtime.jit import inlined, subroutine
 from bitseq_vb.targets.seeds.index import Index, look_up
-from bitseq_vb.targets.seeds.ranks import K
+from bitseq_vb.targets.seeds.ranks import WINDOW, K
 
 _TRIM, _MORE_SEEDS, _TRIM_LATE, _CORRECT = range(4)
 _SECOND_COMMON = 2_000
 """The rarest of a read's common seeds is always used. As that may hold an error, so is another."""
+_CLOSE, _CLOSE_BASES = 21 * COST_UNIT, 100
+"""A close fit costs no more than two mismatches, or that for every so many bases of a long read."""
 
 
 class Searcher(NamedTuple):
@@ -35,6 +38,7 @@ class Searcher(NamedTuple):
     seeds: Records
     candidates: Records
     """Both are room for one read's further attempts."""
+    doubts_lone_mates: bool
 
 
 @inlined
@@ -75,7 +79,18 @@ def find_hits(
     if found.hits == 0 or mate_found.hits == 0:
         for hit in hits[:count]:
             count *= hit.transcript not in (found.partly_on, mate_found.partly_on)
+    if searcher.doubts_lone_mates and (
+        _is_stray(first, found, second, mate_found) or _is_stray(second, mate_found, first, found)
+    ):
+        count = 0
     return Fragment(fragment.name, data, first, second, fragment.paired), count
+
+
+@inlined
+def _is_stray(read: Read, found: Found, mate: Read, mate_found: Found) -> bool:
+    """A read that fits loosely, whose mate fits nowhere, is from another copy of a repeat."""
+    is_lone = mate_found.hits == 0 and mate.length >= WINDOW
+    return is_lone and found.cost > _CLOSE * max(read.length / _CLOSE_BASES, 1)
 
 
 @inlined
