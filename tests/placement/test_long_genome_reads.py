@@ -1,8 +1,10 @@
 """Long reads, from spliced alignments to a genome."""
 
+from random import Random
+
 import pytest
 from genomes import Rna, World, genes_column
-from long_molecules import align, write_reads
+from long_molecules import align, noisy, write_reads
 from support import REVERSE, SUPPLEMENTARY, Record, needs, read_records, reverse_complement
 
 from bitseq_vb import Reading
@@ -71,6 +73,17 @@ def test_where_a_read_is_counted(world, exons, outcome):
     assert output.ledger[outcome] - before[outcome] == pytest.approx(10, abs=0.3)
     in_gene = 10 * (outcome == "novel" and exons[0][0] < 3500)
     assert genes_column(output, "novel")["g"] == pytest.approx(in_gene, abs=0.3)
+
+
+@pytest.mark.parametrize("strand", "+-")
+def test_running_past_a_short_isoform_does_not_hide_a_reads_errors(world, strand):
+    true = Rna("true", [(1000, 1400), (2000, 3500), (4000, 4100)], strand, gene="g")
+    short = Rna("short", [(1000, 1400), (2000, 2100)], strand, gene="g")
+    furthest = Rna("furthest", [(1000, 1400), (4000, 4110)], strand, gene="g")
+    bases = noisy(bases_of(world, *true.exons, (4100, 4110)), Random(1), 0.05, 0, 0)
+    add(world, 10, 1000, "400M600N1500M500N110M", bases)
+    output = world.quant([true, short, furthest, *WHOLE], reading=Reading(library="U"))
+    assert output.counts["true"] == pytest.approx(10, abs=0.1)
 
 
 def test_one_alignment_over_an_operon_counts_for_each_gene(world):

@@ -4,9 +4,11 @@ They are compared over all the bases that any of them covers, so adapters and ta
 Bases beyond an end of a transcript are no evidence against it here: the library model weighs ends.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from bitseq_vb.arrays import Item, Records
+from bitseq_vb.arrays import Ints, Item, Records
 from bitseq_vb.formats.bam.records import ABSENT
 from bitseq_vb.formats.bases import BASES_PER_WORD, NO_SEQUENCE, first_bases
 from bitseq_vb.placement.long.alignments import (
@@ -42,6 +44,17 @@ _TAIL_AS = 12
 _ADENINES = 0x1111_1111_1111_1111
 
 
+class _Lenders(NamedTuple):
+    """The alignments whose errors stand for those of bases that run past a transcript's end.
+
+    The best one lends all that it can. Those that reach furthest may skip much of the read.
+    """
+
+    earliest: Item
+    leader: Item
+    latest: Item
+
+
 @inlined
 def add_part(
     alignments: Records,
@@ -51,18 +64,18 @@ def add_part(
     scratch: LongScratch,
     output: LongOutput,
 ) -> None:
-    # The alignments that reach furthest lend their errors to those that overhang.
-    earliest = latest = alignments[scratch.leaders[part]]
+    leader = earliest = latest = alignments[scratch.leaders[part]]
     for one in alignments:
         if one.part == part:
             if one.first < earliest.first + is_better(one, earliest):
                 earliest = one
             if one.last > latest.last - is_better(one, latest):
                 latest = one
+    lenders = _Lenders(earliest, leader, latest)
 
     hits, count, lowest, best = output.hits[output.sizes[1] :], widen(0), np.inf, earliest
     for one in alignments:
-        if one.part == part and _fill_hit(hits[count], one, earliest, latest, source, lowest):
+        if one.part == part and _fill_hit(hits[count], one, lenders, source, lowest):
             cost = usual_cost(hits[count].counts)
             if cost < lowest or (cost == lowest and is_better(one, best)):
                 lowest, best = cost, one
@@ -104,15 +117,14 @@ def add_part(
 
 
 @inlined
-def _fill_hit(
-    hit: Item, alignment: Item, earliest: Item, latest: Item, source: Source, lowest: float
-) -> bool:
+def _fill_hit(hit: Item, alignment: Item, lenders: _Lenders, source: Source, lowest: float) -> bool:
     """Extend an alignment over all of its part. Returns whether it may be within reach."""
+    first, last = lenders.earliest.first, lenders.latest.last
     hit.transcript, hit.reverse = alignment.transcript, alignment.reverse
     for kind in range(COUNTS):
         hit.counts[kind] = alignment.counts[kind]
-    clip_5, room_5 = _short_of(alignment, 0, earliest.first, latest.last, source)
-    clip_3, room_3 = _short_of(alignment, 1, earliest.first, latest.last, source)
+    clip_5, room_5 = _short_of(alignment, 0, first, last, source)
+    clip_3, room_3 = _short_of(alignment, 1, first, last, source)
     hit.start, hit.stop = alignment.start - clip_5, alignment.stop + clip_3
     over_5, over_3 = (
         _overhang(clip_5, room_5, alignment.leeway[0]),
@@ -121,17 +133,25 @@ def _fill_hit(
     hit.counts[UNEXPLAINED] += clip_5 - over_5 + clip_3 - over_3
     if usual_cost(hit.counts) > lowest + _LARGEST_DROP:
         return False
-    # The whole clip takes the lender's errors, or it would be a cheap way to shed the nearest.
+    # The whole clip takes on errors, or clipping would be a cheap way to be rid of some.
     lent_5, lent_3 = clip_5 * (over_5 > 0), clip_3 * (over_3 > 0)
     before, after = (lent_3, lent_5) if alignment.reverse else (lent_5, lent_3)
-    longest = widen(_LONGEST_ERROR)
-    if before:
-        count_between(
-            source, earliest, earliest.first, earliest.first + before, longest, hit.counts
-        )
-    if after:
-        count_between(source, latest, latest.last - after, latest.last, longest, hit.counts)
+    _lend_errors(lenders, first, first + before, source, hit.counts)
+    _lend_errors(lenders, last - after, last, source, hit.counts)
     return True
+
+
+@subroutine
+def _lend_errors(lenders: _Lenders, first: int, last: int, source: Source, counts: Ints) -> None:
+    """Add the errors among these bases of the read to `counts`."""
+    earliest, leader, latest = lenders
+    for lender, start, stop in (
+        (earliest, first, min(last, leader.first)),
+        (leader, max(first, leader.first), min(last, leader.last)),
+        (latest, max(first, leader.last), last),
+    ):
+        if start < stop:
+            count_between(source, lender, start, stop, widen(_LONGEST_ERROR), counts)
 
 
 @inlined
