@@ -9,6 +9,7 @@ from bitseq_vb.placement.alignments.reader import SampleReader
 from bitseq_vb.placement.alignments.source import check_sources, refuse_repeats
 from bitseq_vb.placement.completion.completing import completed
 from bitseq_vb.placement.genome.reader import GenomeReader
+from bitseq_vb.placement.genome_signs import refuse_small_genome
 from bitseq_vb.placement.placements import Spool
 from bitseq_vb.placement.reads.reader import map_reads
 from bitseq_vb.placement.sample import Sample
@@ -45,8 +46,11 @@ def read_sample(
     fasta = read_fasta(reference, workers)
     if not isinstance(sources, ReadFiles):
         reader = SampleReader(fasta, spool, workers, reading.temp_dir, progress, gene_map)
-        return completed(reader.read(sources), reading, workers, progress)
+        sample = reader.read(sources)
+        refuse_small_genome(sample, workers)
+        return completed(sample, reading, workers, progress)
     transcriptome, warnings = transcripts_in(fasta)
     transcriptome = replace(transcriptome, gene_map=gene_map)
     sample = map_reads(sources, transcriptome, spool, reading, workers, progress)
+    refuse_small_genome(sample, workers)
     return replace(sample, warnings=warnings + sample.warnings)

@@ -58,6 +58,7 @@ FRAGMENT = np.dtype(
 )
 
 _PLACEMENTS_PER_BATCH = 1 << 17
+_PLACEMENTS_FOR_CHECKS = 1 << 21
 
 
 class Placed(NamedTuple):
@@ -104,6 +105,16 @@ class Batches:
             return work(Placed(self.fragments.read(*fragments), self.placements.read(*placements)))
 
         return workers.map(work_on, range(len(self._cuts)))
+
+    def some_placements(self, workers: Workers) -> Records:
+        """Those of as many fragments as checks need, chosen by name so that order cannot matter."""
+        step = 1 + self.placements.size // _PLACEMENTS_FOR_CHECKS
+
+        def choose(placed: Placed) -> Records:
+            is_chosen = placed.fragments["name"] % step == 0
+            return placed.placements[np.repeat(is_chosen, placed.fragments["placements"])]
+
+        return np.concatenate(list(self.map(choose, workers)))
 
 
 class Spool(Batches):

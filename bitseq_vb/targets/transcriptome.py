@@ -27,8 +27,6 @@ GIVE_AS_GENOME = (
     "For a genome's alignments, run "
     "`bitseq-vb quant ALIGNMENTS --annotation genes.gtf --genome genome.fa -o FOLDER`, without -t"
 )
-_VIRAL_LENGTHS, _MOST_SEGMENTS = (29_000, 750_000), 12
-"""From a coronavirus to the largest phage. No set of transcripts is so few and all so long."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ def match_transcriptome(
     names: list[str], lengths: Ints, fasta: Fasta, source: str
 ) -> Transcriptome:
     """Find the sequence of each header entry of `source`. One without is refused only if used."""
-    _refuse_genome(names, lengths, fasta, source)
+    _refuse_chromosomes(names, lengths, source)
     matches = match_names(names, fasta.names)
     found = matches != UNMATCHED
     if not found.any():
@@ -105,16 +103,13 @@ def match_transcriptome(
     return Transcriptome(fasta, names, titles, sequences, first[group])
 
 
-def _refuse_genome(names: list[str], lengths: Ints, fasta: Fasta, source: str) -> None:
+def _refuse_chromosomes(names: list[str], lengths: Ints, source: str) -> None:
     longest = int(lengths.argmax())
-    cause = f"this looks aligned to a genome: {names[longest]} has {lengths[longest]:,} bases"
     if lengths[longest] > LONGEST_TRANSCRIPT:
-        raise InputError(
-            source, f"{cause}, and the limit is {LONGEST_TRANSCRIPT:,}", GIVE_AS_GENOME
+        cause = (
+            f"this looks aligned to a genome: {names[longest]} has {lengths[longest]:,} bases, "
+            f"and the limit is {LONGEST_TRANSCRIPT:,}"
         )
-    is_viral = _VIRAL_LENGTHS[0] <= lengths.min() and lengths.max() <= _VIRAL_LENGTHS[1]
-    says_so = len(fasta.titles) == 1 and "complete genome" in fasta.titles[0]
-    if len(names) <= _MOST_SEGMENTS and (is_viral or says_so):
         raise InputError(source, cause, GIVE_AS_GENOME)
 
 

@@ -130,6 +130,12 @@ def test_unflagged_hits_on_either_strand_or_hard_clipped_are_one_read(count):
     assert output.meta["warnings"] == []
 
 
+def test_a_secondary_record_that_was_trimmed_differently_is_the_same_read(count):
+    read = single("r", SEQUENCES, "a", 100)
+    trimmed = single("r", SEQUENCES, "a", 110, length=30).flagged(SECONDARY)
+    assert count(trimmed, read).meta["warnings"] == []
+
+
 def test_duplicates_are_kept_and_qc_failures_left_out(count):
     duplicates = [record.flagged(DUPLICATE) for record in flat(pairs(10, "a"))]
     failed = [[first.flagged(QC_FAILED), second] for first, second in pairs(7, "b")]

@@ -134,15 +134,21 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
 def survey(data: Bytes, group: Ints, entries: int) -> tuple[bool, int, int, int]:
     """Whether the records are whole, all their flags together, and each mate's fullest record."""
     flags = 0
-    first_fullest = second_fullest = ABSENT
+    first_fullest = second_fullest = first_primary = second_primary = ABSENT
     for at in group:
         record = decode(data, at)
         if record.tags_at > record.stop or record.transcript >= entries:
             return False, flags, first_fullest, second_fullest
         flags |= record.flag
-        earlier = second_fullest if mate_of(record) else first_fullest
-        if not record.flag & (SECONDARY | SUPPLEMENTARY) and earlier != ABSENT:
-            flags |= SHARED_NAME * are_different_reads(data, at, earlier)
+        # Only primary records are compared, as a tool may have trimmed the others differently.
+        if not record.flag & (SECONDARY | SUPPLEMENTARY) and record.read_length:
+            earlier = second_primary if mate_of(record) else first_primary
+            if earlier != ABSENT:
+                flags |= SHARED_NAME * are_different_reads(data, at, earlier)
+            elif mate_of(record):
+                second_primary = at
+            else:
+                first_primary = at
         if mate_of(record):
             second_fullest = _fuller(data, second_fullest, at)
         else:
@@ -179,7 +185,8 @@ def _fuller(data: Bytes, fullest: int, candidate: int) -> int:
 @inlined
 def _fullness(data: Bytes, at: int) -> int:
     record = decode(data, at)
-    return 2 * record.read_length + has_qualities(data, record)
+    is_primary = not record.flag & (SECONDARY | SUPPLEMENTARY)  # So that order cannot break a tie.
+    return 4 * record.read_length + 2 * has_qualities(data, record) + is_primary
 
 
 @inlined

@@ -8,13 +8,16 @@ from bitseq_vb.formats.bam.header import Header
 from bitseq_vb.formats.genome_fasta import RIGHT_GENOME
 from bitseq_vb.formats.names import UNMATCHED, match_names
 from bitseq_vb.placement.checks import check_fragments, fragment_warnings
+from bitseq_vb.placement.genome.agreement import disagreement
+from bitseq_vb.placement.placements import Spool
+from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.genome.checks import listed
 from bitseq_vb.targets.genome.families import repeated_share
 from bitseq_vb.targets.genome.reference import Genome
 
 LONGEST_CONTIG = (1 << 31) - 1
 """BAM has no room for positions beyond this."""
-_LEAST_KNOWN_JUNCTIONS = 0.2
+_LEAST_KNOWN_JUNCTIONS, _USUAL_KNOWN_JUNCTIONS = 0.2, 0.6
 
 
 def match_contigs(header: Header, genome: Genome, source: str) -> Ints:
@@ -75,19 +78,15 @@ def check_early(source: str, genome: Genome, tally: Item) -> None:
         _check_bases(source, genome, tally, 0.9)
 
 
-def check_sample(source: str, genome: Genome, tally: Item) -> list[str]:
+def check_sample(
+    source: str, genome: Genome, tally: Item, spool: Spool, workers: Workers
+) -> list[str]:
     """Refuse what cannot give a right answer, and return warnings about the rest."""
     placed = check_fragments(source, tally)
     _check_bases(source, genome, tally, 0.4)
-    has_introns = np.mean(np.diff(genome.exons.edges) > 1) > 0.1
-    if has_introns and tally["spliced"] >= max(30, 0.02 * placed):
-        known = tally["at_known_junctions"]
-        if known <= _LEAST_KNOWN_JUNCTIONS * tally["spliced_on_exons"]:
-            cause = (
-                f"it is of another assembly than {source} was aligned to: only {known:,} of "
-                f"{tally['spliced']:,} spliced fragments use its junctions"
-            )
-            raise InputError(genome.annotation, cause, RIGHT_GENOME)
+    if sign := _sign_of_another_assembly(genome, tally, placed, spool, workers):
+        cause = f"it is of another assembly than {source} was aligned to: {sign}"
+        raise InputError(genome.annotation, cause, RIGHT_GENOME)
     if not tally["on_transcripts"]:
         cause = (
             f"none of its {placed:,} aligned fragments lies on a transcript of {genome.annotation}"
@@ -100,12 +99,31 @@ def check_sample(source: str, genome: Genome, tally: Item) -> list[str]:
             f"Only {tally['on_transcripts'] / placed:.1%} of aligned fragments lie on exons. Check "
             f"that {genome.annotation} is of this assembly, and look for rRNA or DNA."
         )
+    known, spliced = tally["at_known_junctions"], tally["spliced"]
+    if spliced >= max(100, 0.02 * placed) and 0 < known < _USUAL_KNOWN_JUNCTIONS * spliced:
+        warnings.append(
+            f"Only {known / spliced:.0%} of spliced fragments use a junction of "
+            f"{genome.annotation}. It lacks many genes, or is partly of another assembly."
+        )
     if placed >= 50 and tally["several_hits"] <= 0.001 * placed and repeated_share(genome) > 0.005:
         warnings.append(
             "The alignments have only one locus for each read, so the counts of gene families are "
             "unreliable. Keep the secondary alignments, as STAR and HISAT2 write them by default."
         )
     return warnings
+
+
+def _sign_of_another_assembly(
+    genome: Genome, tally: Item, placed: int, spool: Spool, workers: Workers
+) -> str | None:
+    """Junctions decide if enough fragments are spliced, and otherwise coverage does."""
+    has_introns = np.mean(np.diff(genome.exons.edges) > 1) > 0.1
+    if not has_introns or tally["spliced"] < max(30, 0.02 * placed):
+        return disagreement(spool.some_placements(workers), genome)
+    known = tally["at_known_junctions"]
+    if known <= _LEAST_KNOWN_JUNCTIONS * tally["spliced_on_exons"]:
+        return f"only {known:,} of {tally['spliced']:,} spliced fragments use its junctions"
+    return None
 
 
 def _check_bases(source: str, genome: Genome, tally: Item, most: float) -> None:

@@ -92,6 +92,6 @@ class GenomeReader(AlignmentReader):
 
     def _sample(self, name: str, tally: Item) -> Sample:
         genome = self._genome
-        warnings = [*genome.warnings, *self._warnings, *checks.check_sample(name, genome, tally)]
-        warnings = list(dict.fromkeys(warnings))
+        of_reads = checks.check_sample(name, genome, tally, self._spool, self._workers)
+        warnings = list(dict.fromkeys([*genome.warnings, *self._warnings, *of_reads]))
         return Sample(name, genome.transcriptome, self._spool, tally, warnings, genome)

@@ -23,6 +23,11 @@ def holding(starts: Ints, positions: Ints) -> Ints:
     return np.searchsorted(starts, positions, "right") - 1
 
 
+def within(positions: Ints, starts: Ints, stops: Ints) -> Bools:
+    """Whether each position lies in one of the sorted, disjoint intervals."""
+    return positions < np.append(stops, 0)[holding(starts, positions)]
+
+
 def distinct(values: Ints) -> Ints:
     """In order. On millions of positions this is many times as fast as `np.unique`."""
     values = np.sort(values)

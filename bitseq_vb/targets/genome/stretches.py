@@ -8,7 +8,7 @@ import numpy as np
 from bitseq_vb.arrays import Bytes, Ints, Records, edges_of
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bases import CODES, Sequences
-from bitseq_vb.formats.genome_fasta import RIGHT_GENOME, read_contigs
+from bitseq_vb.formats.genome_fasta import RIGHT_GENOME, Fetch, visit_contigs
 from bitseq_vb.formats.names import repeated
 from bitseq_vb.runtime.bits import PADDING
 from bitseq_vb.runtime.jit import kernel
@@ -43,14 +43,15 @@ def read_stretches(path: Path, contig_names: list[str], exons: Records) -> Stret
     plain = {plain_name(name): number for number, name in enumerate(contig_names)}
     names: list[str] = []
     lengths, kept = [], {}
-    for name, letters in read_contigs(path):
+    for name, length, fetch in visit_contigs(path):
         number = exact.get(name, plain.get(plain_name(name)))
         if number is not None:
             own = slice(edges[number], edges[number + 1])
-            kept[len(names), number] = _cut_out(letters, starts[own] % APART, stops[own] % APART)
+            spans = starts[own] % APART, stops[own] % APART
+            kept[len(names), number] = _cut_out(fetch, length, *spans)
         names.append(name)
-        lengths.append(len(letters))
-        del letters  # Or two chromosomes would be held while the next is read.
+        lengths.append(length)
+        del fetch  # Or two chromosomes would be held while the next is read.
     if twice := repeated(names):
         raise InputError(path, f"the contig {twice[0]!r} is there twice", RIGHT_GENOME)
 
@@ -76,12 +77,12 @@ def _around(exons: Records) -> tuple[Ints, Ints]:
     return starts - np.minimum(starts % APART, FLANK), stops + FLANK
 
 
-def _cut_out(letters: str, starts: Ints, stops: Ints) -> tuple[Ints, Ints, Bytes]:
+def _cut_out(fetch: Fetch, length: int, starts: Ints, stops: Ints) -> tuple[Ints, Ints, Bytes]:
     """The starts, sizes and packed bases of those stretches that the contig holds."""
-    inside = starts < len(letters)
-    starts, stops = starts[inside], np.minimum(stops[inside], len(letters))
+    inside = starts < length
+    starts, stops = starts[inside], np.minimum(stops[inside], length)
     spans = zip(starts.tolist(), stops.tolist(), strict=True)
-    text = "".join(letters[start:stop] + "N" * ((stop - start) % 2) for start, stop in spans)
+    text = "".join(fetch(start, stop) + "N" * ((stop - start) % 2) for start, stop in spans)
     packed = np.empty(len(text) // 2, np.uint8)
     _pack(np.frombuffer(text.encode("ascii", "replace"), np.uint8), packed)
     return starts, stops - starts, packed

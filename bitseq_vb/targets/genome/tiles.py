@@ -11,7 +11,7 @@ import numpy as np
 
 from bitseq_vb.arrays import Ints, Records, edges_of, runs
 from bitseq_vb.runtime.jit import inlined
-from bitseq_vb.targets.genome.intervals import distinct, holding, is_among, merged
+from bitseq_vb.targets.genome.intervals import distinct, holding, is_among, merged, within
 from bitseq_vb.targets.genome.reference import Genome
 
 TILE_BASES = 3000
@@ -62,8 +62,8 @@ def cut_tiles(genome: Genome, reach: int | None) -> Tiles:
     seen = (starts - reach, stops + reach) if reach else (contig_starts, contig_stops)
     seen = merged(np.maximum(seen[0], 0), seen[1])
     edges = distinct(np.concatenate([tile_starts, starts, stops, *seen, [contigs.size]]))
-    is_binned = ~_within(edges, starts, stops) & _within(edges, *seen)
-    is_binned &= _within(edges, contig_starts, contig_stops)
+    is_binned = ~within(edges, starts, stops) & within(edges, *seen)
+    is_binned &= within(edges, contig_starts, contig_stops)
     sizes = np.append(np.diff(edges), 0) * is_binned
     pieces = np.empty(len(edges), _PIECE)
     pieces["start"], pieces["tile"] = edges, (tile_of := holding(tile_starts, edges))
@@ -98,10 +98,6 @@ def locate(tiles: TileMap, position: int) -> tuple[int, int]:
     if piece.binned_at == NOT_BINNED:
         return piece.tile, NOT_BINNED
     return piece.tile, piece.binned_at + position - piece.start >> BIN_BITS
-
-
-def _within(positions: Ints, starts: Ints, stops: Ints) -> Ints:
-    return positions < np.append(stops, 0)[holding(starts, positions)]
 
 
 def _tile_starts(cuts: Ints, starts: Ints, stops: Ints) -> Ints:
