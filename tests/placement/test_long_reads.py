@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 from genomes import genes_column
-from long_molecules import OTHERS, align, write_reads
+from long_molecules import OTHERS, align, noisy, write_reads
 from support import (
     SECONDARY,
     needs,
@@ -200,6 +200,21 @@ def test_a_first_file_of_short_reads_does_not_decide_for_long_ones(quant, files,
     assert mapped.counts == pytest.approx(output.counts, abs=1.5)
 
 
+@pytest.mark.parametrize(
+    ("name", "quality", "longest"),
+    [("r", "-", 280), ("r", "-", 520), ("0a1b2c3d-0a1b-4c3d-8e9f-0a1b2c3d4", "7", 520)],
+)
+def test_short_whole_molecules_are_mapped_as_long_reads(quant, tmp_path, name, quality, longest):
+    pytest.importorskip("mappy")
+    sequences = {t: bases[: longest - 3 * n] for n, (t, bases) in enumerate(OTHERS.items())}
+    random, path = Random(1), tmp_path / "reads.fq"
+    reads = [noisy(bases, random) for bases in [*sequences.values()] * 10]
+    entries = (f"@{name}{n:03}\n{read}\n+\n{quality * len(read)}\n" for n, read in enumerate(reads))
+    path.write_text("".join(entries))
+    output = quant("-r", path, transcripts=write_fasta(tmp_path / "t.fa", sequences))
+    assert output.ledger["assigned"] > 0.97 * len(reads)
+
+
 def test_without_mappy_the_message_says_what_to_install(refused, files, monkeypatch):
     monkeypatch.setitem(sys.modules, "mappy", None)
-    assert "pip install 'bitseq-vb[long]'" in refused("-r", files[0], transcripts=files[2])
+    assert "pip install mappy" in refused("-r", files[0], transcripts=files[2])

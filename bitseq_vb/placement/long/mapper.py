@@ -1,5 +1,6 @@
 """Mapping long reads to transcripts with minimap2, through its binding mappy."""
 
+import re
 import struct
 import tempfile
 from array import array
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bitseq_vb.arrays import Bytes, Ints
+from bitseq_vb.arrays import Bytes, Ints, runs
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bam.alternatives import index_names
 from bitseq_vb.formats.bam.batches import Batch
@@ -25,6 +26,12 @@ from bitseq_vb.runtime.bits import PADDING
 from bitseq_vb.targets.transcriptome import Transcriptome
 
 _LONGEST_MERGED_PAIR = 700
+_LONGEST_USUAL_SHORT_READ = 151
+_NOISY_QUALITY = 15
+"""Half of a short-read sequencer's bases are never this poor."""
+_LONG_READ_NAME = re.compile(rb"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|m\d\w+/\d+/(ccs|\d+_\d+)")
+"""Nanopore's or PacBio's."""
+_READS_JUDGED = 1000
 _MOST_HITS = 200
 _FIELDS = struct.Struct("<iiiBBHHHiiii")
 """A BAM record's size, and its fixed fields."""
@@ -33,12 +40,22 @@ _MOST_OPERATIONS = 0xFFFF
 
 
 def are_long(reads: Reads) -> bool:
-    """Whether many reads are longer than a short-read sequencer's, and some than merged mates."""
+    """By their lengths, or else by their names or qualities, as whole molecules can be short."""
     lengths = reads.lengths()
-    return bool(
-        lengths[lengths > LONGEST_SHORT_READ].sum() > 0.1 * lengths.sum()
-        and lengths[lengths > _LONGEST_MERGED_PAIR].sum() > 0.01 * lengths.sum()
-    )
+
+    def share_over(length: int) -> float:
+        return float(lengths[lengths > length].sum() / max(lengths.sum(), 1))
+
+    if share_over(LONGEST_SHORT_READ) > 0.1 and share_over(_LONGEST_MERGED_PAIR) > 0.01:
+        return True
+    # A short-read sequencer gives many reads of its full length.
+    if share_over(_LONGEST_USUAL_SHORT_READ) <= 0.1 or share_over(lengths.max() - 1) > 0.25:
+        return False
+    data, bases_at = reads.batch.data, _bases_at(reads)
+    name = data[reads.batch.records[0] + FIXED_FIELDS : bases_at[0]].tobytes()
+    qualities_at = bases_at + (lengths + 1) // 2
+    qualities = data[runs(qualities_at[:_READS_JUDGED], lengths[:_READS_JUDGED])]
+    return bool(_LONG_READ_NAME.match(name) or np.median(qualities) <= _NOISY_QUALITY)
 
 
 class LongReadMapper:
@@ -55,7 +72,7 @@ class LongReadMapper:
         try:
             import mappy
         except ImportError:
-            remedy = "Run `pip install 'bitseq-vb[long]'`, or align with minimap2 and give the BAM"
+            remedy = "Run `pip install mappy`, or align with minimap2 and give the BAM"
             cause = "these are long reads, and mapping them needs mappy, which is not installed"
             raise InputError(source, cause, remedy) from None
         sequences, representative = transcriptome.sequences, transcriptome.representative

@@ -7,6 +7,7 @@ import numpy as np
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bam.records import decode
 from bitseq_vb.formats.fastq.records import IN_STEP, Reads
+from bitseq_vb.placement.long.bam import LONGEST_SHORT_READ
 from bitseq_vb.placement.placements import Placed
 from bitseq_vb.placement.sample import Sample
 from bitseq_vb.runtime.bits import hash_bytes
@@ -20,6 +21,7 @@ _UNIQUE_NAME = re.compile(r"[DES]RR\d+\.\d+|[\w-]+(:[\w-]+){2}(:\d+){4}")
 """An archive's or Illumina's, which no read of another lane has."""
 _LOW_RATE, _CHANCE_RATE = 0.3, 0.005
 _CLOSE_COST, _CLOSE_SHARE = 0.15, 0.2
+_MOST_LOST = 0.1
 _FEW_TRANSCRIPTS = 1_000
 
 
@@ -79,6 +81,12 @@ def check_mapping(sample: Sample, allow_unmapped: bool, workers: Workers) -> lis
         if count < _FEW_TRANSCRIPTS:
             advice = f"TPM is relative to these {count:,} transcripts alone."
         warnings.append(f"Only {mapped} map. {advice}")
+    is_in_doubt = not sample.long_reads and tally["single_bases"] > LONGEST_SHORT_READ * placed
+    if is_in_doubt and tally["unaligned"] > _MOST_LOST * total:
+        warnings.append(
+            f"The reads were taken for merged mates, and {tally['unaligned'] / total:.0%} do not "
+            "map. If they are from Nanopore or PacBio, give --protocol long."
+        )
     if short > 0.05 * total:
         warnings.append(
             f"{short / total:.0%} of fragments have no read of {WINDOW} bases, so do not map."
