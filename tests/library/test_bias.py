@@ -270,6 +270,26 @@ def test_fragments_that_pile_up_at_the_ends_do_not_inflate_short_transcripts(qua
     assert max(corrected.values()) < 1.2 * min(corrected.values())
 
 
+@pytest.mark.parametrize("sites_compete", [True, False])
+def test_favoured_sites_raise_the_yield_only_if_they_add_fragments(quant, tmp_path, sites_compete):
+    """Reads start four times as often at an A, and the share of A varies by stretch and by gene."""
+    random, sequences, records = np.random.default_rng(0), {}, []
+    for number in range(30):
+        shares = np.repeat(random.uniform(0, 0.25, 8) + number / 120, 250)
+        draws = random.random(2000)
+        letters = np.where(draws < shares, "A", np.array(list("TTCG"))[(4 * draws).astype(int)])
+        sequences[name := f"t{number}"] = "".join(letters)
+        rates = np.where(letters == "A", 4.0, 1.0)
+        rates /= np.convolve(rates, np.ones(41) / 41, "same") if sites_compete else 1.75
+        for read, start in enumerate(np.repeat(range(1801), random.poisson(rates[:1801] / 2))):
+            records.append(single(f"{name}.{read}", sequences, name, int(start)))
+    bam = write_bam(tmp_path / "a.bam", sequences, records)
+    output = quant(bam, "--fragment-sd", 0, transcripts=write_fasta(tmp_path / "t.fa", sequences))
+    damping = output.meta["library"]["bias"]["hexamer_damping"]
+    assert damping == pytest.approx(float(sites_compete), abs=0.2)
+    assert np.std(np.log(list(output.tpm.values()))) < 0.05
+
+
 def test_a_steep_decay_from_the_3_end_leaves_tpm_right(quant, tmp_path):
     bam, fasta, _, _ = simulate(
         tmp_path, lambda _, to_end: math.exp((150 - to_end) / 300), tries=2000

@@ -116,6 +116,11 @@ class Expectation:
         self._workers.run(work, range(len(parts)))
         return counts, sums
 
+    def sampling_variance(self, fragments: Floats, sums: Floats) -> float:
+        """The sum of the squares of the points' fragments, as last counted."""
+        squares = np.square(self._points.scratch, dtype=np.float64)
+        return np.add.reduceat(squares, self._points.edges[:-1]) @ (fragments / sums) ** 2
+
     def _points_of(self, part: slice) -> _Points:
         return self._points._replace(edges=self._points.edges[part.start : part.stop + 1])
 

@@ -6,16 +6,14 @@ import numpy as np
 
 from bitseq_vb.arrays import Floats
 from bitseq_vb.library.bias.features import (
-    CORE,
     DISTANCE_EDGES,
     FROM_3,
     FROM_5,
     GC,
     GC_BINS,
+    HEXAMER_FEATURES,
     HEXAMERS,
-    INNER,
     LEFT,
-    OUTER,
     RIGHT,
     table,
 )
@@ -28,7 +26,7 @@ def describe_bias(bias: Bias) -> dict[str, Any]:
     def bases(end: int) -> Floats:
         """The mean effect of each base at each offset, reading into the fragment."""
         effects = []
-        for feature in (OUTER, CORE, INNER):
+        for feature in HEXAMER_FEATURES:
             cube = log_weights[table(end, feature)][:HEXAMERS].reshape([4] * 6)
             window = np.array(
                 [np.moveaxis(cube, at, 0).reshape(4, -1).mean(axis=1) for at in range(6)]
@@ -46,6 +44,7 @@ def describe_bias(bias: Bias) -> dict[str, Any]:
         "from_5_end": rounded(bias.distance_curve(FROM_5)),
         "from_3_end": rounded(bias.distance_curve(FROM_3)),
         "tilt_sd": rounded(slopes[slopes != 0].std()) if slopes.any() else 0.0,
+        "hexamer_damping": round(bias.damping, 3),
         "gc_fractions": rounded((np.arange(GC_BINS) + 0.5) / GC_BINS),
         "gc": rounded(np.exp(gc - gc[GC_BINS // 2])),
         "base_offsets": list(range(-6, 12)),

@@ -17,6 +17,7 @@ from bitseq_vb.runtime.jit import inlined
 LEFT, RIGHT = range(2)
 FROM_5, FROM_3, OUTER, CORE, INNER, GC = range(6)
 FEATURES = 6
+HEXAMER_FEATURES = OUTER, CORE, INNER
 
 NEAR_END = 64
 """Within this distance of a transcript's end, coverage need not be smooth."""

@@ -1,12 +1,14 @@
 """Learning the bias, by turns with the assignment of fragments to transcripts."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from bitseq_vb.arrays import Floats
 from bitseq_vb.formats.bases import Sequences
 from bitseq_vb.library.bias.counts import Expectation, Observed, count_observed
+from bitseq_vb.library.bias.damping import estimate_damping
 from bitseq_vb.library.bias.features import CELLS, FROM_3, LEFT, RIGHT, Weights, table
 from bitseq_vb.library.bias.model import Bias
 from bitseq_vb.library.bias.panel import Panel, choose_panel, find_loci
@@ -19,7 +21,7 @@ from bitseq_vb.runtime.workers import Workers
 
 MOST_ROUNDS = 7
 MOMENTUM = 0.8
-SETTLED = 0.01
+SETTLED = 0.006
 """Rounds stop when less than this share of the fragments moves between transcripts."""
 FRAGMENTS_FOR_SLOPE = 20
 
@@ -69,7 +71,10 @@ def learn_bias(
             break
         expectation.set_slopes(bias.weights.slopes)
         ahead = log_weights + _momentum(step, last_step, observed.counts.sum(axis=0))
-    return bias if log_weights.any() else None
+    if not log_weights.any():
+        return None
+    assigned = training.placements, training.posterior
+    return replace(bias, damping=estimate_damping(bias, panel, observed.moments[:, 0], *assigned))
 
 
 def _with_cells(bias: Bias, log_weights: Floats) -> Bias:

@@ -1,5 +1,6 @@
 """What the rest of the program asks of the bias model."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -12,6 +13,7 @@ from bitseq_vb.library.bias.features import (
     DISTANCE_EDGES,
     FROM_3,
     FROM_5,
+    HEXAMER_FEATURES,
     LEFT,
     RIGHT,
     Weights,
@@ -33,16 +35,25 @@ class Bias:
     weights: Weights
     lengths: FragmentLengths
     sequences: Sequences
+    damping: float = 0.0
+    """The share of the hexamers' log weights that only moves fragments between nearby places."""
 
     def with_weights(self, **changes: Any) -> Self:
         return replace(self, weights=self.weights._replace(**changes))
 
+    def raised(self, features: Iterable[int], power: float) -> Self:
+        """With the weights of these features raised to a power. A power of 0 removes them."""
+        of_cells = self.weights.of_cells.copy()
+        for cells in (table(end, feature) for feature in features for end in (LEFT, RIGHT)):
+            of_cells[cells] = self.weights.of_cells[cells] ** power
+        return self.with_weights(of_cells=of_cells)
+
+    def without_slopes(self) -> Self:
+        return self.with_weights(slopes=np.zeros_like(self.weights.slopes))
+
     def of_sequence(self) -> Self:
         """Without the effects of position, which RNA that is not the transcript does not share."""
-        of_cells = self.weights.of_cells.copy()
-        for end in (LEFT, RIGHT):
-            of_cells[table(end, FROM_5)] = of_cells[table(end, FROM_3)] = 1
-        return self.with_weights(of_cells=of_cells, slopes=np.zeros_like(self.weights.slopes))
+        return self.raised([FROM_5, FROM_3], 0).without_slopes()
 
     def log_weights(self, placements: Records) -> Floats:
         result, cells = np.empty(len(placements)), room_for_cells(self.weights, 1)[0]
@@ -61,13 +72,11 @@ class Bias:
         means[summed] = own
         return means
 
-    def yields(self, mean_weights: Floats, workers: Workers) -> Floats:
+    def yields(self, workers: Workers) -> Floats:
         """Fragments per molecule and place, relative to the median transcript."""
         # A slope shows where fragments lie, but is too noisy to show how many were lost.
-        sloped, yields = np.flatnonzero(self.weights.slopes), mean_weights.copy()
-        level = self.with_weights(slopes=np.zeros_like(self.weights.slopes))
-        yields[sloped] = level.moments(sloped, workers)[:, 0]
-        yields /= self._levels
+        kept = self.without_slopes().raised(HEXAMER_FEATURES, 1 - self.damping)
+        yields = kept.mean_weights(workers) / self._levels
         return yields / np.median(yields)
 
     def distance_curve(self, feature: int) -> Floats:

@@ -39,7 +39,7 @@ _BASES_PER_JOB = 1 << 19
 _FLAT = 2
 _MARGIN = 12
 """Hexamers begin up to this far outside the transcript."""
-_WIDEST_BLOCK = 16
+WIDEST_BLOCK = 16
 _FEWEST_BLOCKS = 32
 """Short transcripts get narrower blocks, as they hold only the steep tail of the lengths."""
 
@@ -69,7 +69,7 @@ def weighted_moments(
 
     There is a row for each of `transcripts`, which must have sequences.
     """
-    spans, means = _spans(lengths), np.zeros((len(transcripts), POWERS))
+    spans, means = block_spans(lengths), np.zeros((len(transcripts), POWERS))
 
     def work(job: slice) -> None:
         size = sequences.lengths[transcripts[job]].max(initial=0) + 2 * _MARGIN + 2
@@ -89,11 +89,11 @@ def weighted_moments(
     return means
 
 
-def _spans(lengths: FragmentLengths) -> Floats:
+def block_spans(lengths: FragmentLengths) -> Floats:
     """By the width of a block: the probability that a fragment's ends are so many blocks apart."""
     reach = np.searchsorted(lengths.cumulative, 0.998) + 2
-    spans = np.zeros((_WIDEST_BLOCK + 1, reach + 1), np.float32)
-    for width in range(1, _WIDEST_BLOCK + 1):
+    spans = np.zeros((WIDEST_BLOCK + 1, reach + 1), np.float32)
+    for width in range(1, WIDEST_BLOCK + 1):
         triangle = np.convolve(np.ones(width), np.ones(width))
         span = np.convolve(lengths.probabilities[:reach], triangle)[width - 1 :: width]
         spans[width, : len(span)] = span
@@ -111,7 +111,7 @@ def _average(
 ) -> None:
     for index, transcript in enumerate(transcripts):
         length = sequences.lengths[transcript]
-        width = min(length // _FEWEST_BLOCKS + 1, _WIDEST_BLOCK)
+        width = min(length // _FEWEST_BLOCKS + 1, WIDEST_BLOCK)
         _read_bases(sequences, transcript, min(weights.window, length), profile)
         for end in range(2):
             slope = weights.slopes[transcript] * (end == RIGHT or not weights.paired)
@@ -184,7 +184,7 @@ def _sum_blocks(
                 total += profile.by_edge[edge] * position
         else:
             own = profile.by_edge[start:]
-            for edge in range(_WIDEST_BLOCK if width == _WIDEST_BLOCK else width):
+            for edge in range(WIDEST_BLOCK if width == WIDEST_BLOCK else width):
                 total += own[edge]
             total *= product(weights.of_cells, position_cells(end, start + width // 2, length))
         if slope:

@@ -37,7 +37,7 @@ class Regression:
     def refit(self, observed: Observed) -> Floats:
         """Estimate the priors, then climb. Returns each cell's log weight."""
         fragments = self._panel.importance * observed.moments[:, 0]
-        expected, _ = self._expectation.count(self._expand(self._coefficients), fragments, True)
+        expected, sums = self._expectation.count(self._expand(self._coefficients), fragments, True)
         # With the mean of the two as the curvature, a Newton step is nearly the log of their ratio.
         middle = (observed.counts + expected) / 2
         information = np.hstack(
@@ -45,9 +45,8 @@ class Regression:
         )
         residuals = self._collect(observed.counts - expected)
         # Counting noise, and that of sampling the points.
-        total = fragments.sum()
-        noise = fragments @ self._panel.importance / total
-        noise += total / self._panel.point_edges[-1]
+        total, sampling = fragments.sum(), self._expectation.sampling_variance(fragments, sums)
+        noise = (fragments @ self._panel.importance + sampling) / total
         scores = residuals + information * self._coefficients
         precisions = prior_precisions(self._priors, scores, information, total, noise)
 

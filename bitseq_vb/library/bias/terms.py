@@ -10,17 +10,15 @@ import numpy as np
 
 from bitseq_vb.arrays import Floats, Ints
 from bitseq_vb.library.bias.features import (
-    CORE,
     DISTANCE_EDGES,
     FROM_3,
     FROM_5,
     GC,
     GC_BINS,
+    HEXAMER_FEATURES,
     HEXAMERS,
-    INNER,
     LEFT,
     NEAR_END,
-    OUTER,
     RIGHT,
     table,
 )
@@ -32,7 +30,7 @@ Unlimited, they could stand in for the 3' curve, and leave a transcript's level 
 """
 KNOT_SPACING = 4
 """In bins."""
-CAUTION, SMOOTH_CAUTION = 3.0, 10.0
+CAUTION, SMOOTH_CAUTION = 2.0, 20.0
 """Unevenness between genes is counted this many times over.
 
 An error in the weights also moves fragments between isoforms, which then seem to confirm it.
@@ -122,7 +120,7 @@ def make_terms(paired: bool, counts: Floats) -> list[Term]:
     ]
     for end, own in ((LEFT, FROM_5), (RIGHT, FROM_3)):
         terms.append(Curve(table(end, own), free, counts, CAUTION))
-        terms += [Hexamers(table(end, feature)) for feature in (OUTER, CORE, INNER)]
+        terms += [Hexamers(table(end, feature)) for feature in HEXAMER_FEATURES]
     return terms
 
 

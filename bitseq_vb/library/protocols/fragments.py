@@ -65,13 +65,13 @@ class Fragments(Protocol):
 
     def normalisers(self, used: Bools, workers: Workers) -> Floats:
         """Σ f(length) · bias over all the places in each transcript."""
-        return self.positions * self.bias.mean_weights(workers) if self.bias else self.positions
+        return self.positions * (self.bias.mean_weights(workers, exact=used) if self.bias else 1.0)
 
     def effective_lengths(self, normalisers: Floats, workers: Workers) -> Floats:
         """As reported: with the bias weights scaled so that the median transcript's is 1."""
         if not self.length_correction:
             return np.full(len(normalisers), UNCORRECTED_LENGTH)
-        yields = self.bias.yields(normalisers / self.positions, workers) if self.bias else 1.0
+        yields = self.bias.yields(workers) if self.bias else 1.0
         floor = np.clip(self.sequences.lengths, 1, SHORTEST_EFFECTIVE_LENGTH)
         return np.maximum(self.positions * yields, floor)
 
