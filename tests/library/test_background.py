@@ -145,3 +145,15 @@ def test_a_saved_table_keeps_its_background(world, suffix):
     if suffix == ".npz":
         blocks = again.likelihoods.transcripts.exons.to_genome(2, 800, 1_000)
         assert blocks == [("chr1", 24_000, 24_100, True), ("chr1", 20_600, 20_700, True)]
+
+
+@pytest.mark.parametrize("sense_share", [0.0, 1.0])
+def test_a_gene_on_the_other_strand_keeps_its_own_level(world, sense_share):
+    """Its unspliced RNA runs over a silent gene's long exon, where no bin shows the level."""
+    host = Rna("host", [(2_000, 2_600), (30_000, 30_800)], "-")
+    silent = Rna("silent", [(10_000, 12_000), (12_002, 14_000)])
+    world.sequence(host, 3000, sense_share=sense_share)
+    world.sequence(host.unspliced, 1000, sense_share=sense_share)
+    output = world.quant([host, silent])
+    assert genes_column(output, "unspliced")["ghost"] == pytest.approx(1000, abs=30)
+    assert not output.meta["warnings"]

@@ -60,14 +60,17 @@ def beside_silent_exons(in_exons: Ints) -> Bools:
 
 
 def estimate_levels(
-    counts: Ints, tiles: Tiles, pooling: float, is_quiet: Bools | None = None
+    counts: Ints, tiles: Tiles, by_strand: Ints, is_quiet: Bools | None = None
 ) -> Levels:
-    """Masks `counts`. `pooling` is 1 if a tile's two sides are alike, as when unstranded.
+    """Masks `counts`. `by_strand` counts the fragments on transcripts, by the strand of read 1.
 
     In the tiles that are quiet, even the bins next to a gene's end show the level of DNA.
     """
     _mask_peaks(counts, tiles.bin_edges, np.empty(np.diff(tiles.bin_edges).max(), np.int64))
-    genes = np.where(tiles.genes == NO_GENE, tiles.genes[:, ::-1], tiles.genes)
+    pooling = (2 * by_strand.min() / by_strand.sum()) ** 2  # 1 if unstranded: the sides are alike.
+    # In a reverse-stranded library, each side holds the RNA of the other strand's gene.
+    genes = tiles.genes[:, np.arange(2) ^ by_strand.argmax()]
+    genes = np.where(genes == NO_GENE, genes[:, ::-1], genes)
     is_near = np.zeros(len(counts), np.bool_)
     firsts, lasts = tiles.ends.T
     sizes = np.minimum(np.abs(lasts - firsts), _NEAR_END)

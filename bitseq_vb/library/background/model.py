@@ -117,7 +117,7 @@ def learn_background(sample: Sample, genome: Genome, workers: Workers) -> Backgr
     by_strand, fragment_length = totals[2:4] + 1, totals[4] / max(totals[1], 1)
     # A door that sees only the exons' flanks has no bins far from genes.
     is_quiet = beside_silent_exons(contested.sum(axis=1)) if sample.reach else None
-    levels = estimate_levels(counts, tiles, (2 * by_strand.min() / by_strand.sum()) ** 2, is_quiet)
+    levels = estimate_levels(counts, tiles, by_strand, is_quiet)
     del counts
 
     sizes = tiles.exon_sizes + tiles.gene_ends * _OVERHANG_SHARE * fragment_length
