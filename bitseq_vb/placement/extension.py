@@ -26,6 +26,8 @@ LONGEST_GAP = 15
 _RUN_WITHOUT_GAP = 8
 """A mismatch that is followed by this many matches is not the start of a gap."""
 _RUN_AFTER_GAP = 6
+_MOST_TRIES = 6
+"""A gap is tried at this many mismatches after such a run, as an error may lie beside the gap."""
 _LARGEST_DROP = 35 * COST_UNIT
 """A side is given up once it costs this much more than its best clip: the X-drop of BLAST."""
 
@@ -86,7 +88,7 @@ def fit_read(
 @subroutine
 def _extend(data: Bytes, read: Read, packed: Bytes, side: _Side, gaps: Ints) -> _Reach:
     best = _Reach(clip_cost(side.read_room), 0, 0, 0)
-    cost = gap_count = 0
+    cost = gap_count = tries = 0
     in_read = in_target = run = _matches(data, read, packed, side, 0, 0)
     while True:
         total = cost + clip_cost(side.read_room - in_read)
@@ -96,11 +98,11 @@ def _extend(data: Bytes, read: Read, packed: Bytes, side: _Side, gaps: Ints) -> 
         if has_ended or total > best.cost + _LARGEST_DROP:
             return best
 
-        after_matches = run >= _RUN_WITHOUT_GAP or in_read < _RUN_WITHOUT_GAP
+        tries = 1 if run >= _RUN_WITHOUT_GAP else tries + 1
         run = _matches(data, read, packed, side, in_read + 1, in_target + 1)
         size = 0
         may_be_gap = run < _RUN_WITHOUT_GAP and in_read + 1 + run < side.read_room
-        if may_be_gap and after_matches and gap_count < MOST_GAPS:
+        if may_be_gap and tries <= _MOST_TRIES and gap_count < MOST_GAPS:
             size, run = _best_gap(data, read, packed, side, in_read, in_target, run)
         if size:
             inserted = max(-size, 0)

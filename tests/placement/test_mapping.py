@@ -99,6 +99,18 @@ def test_a_read_with_an_indel_is_on_all_the_isoforms_that_share_it(places, size)
         assert {(f"same{n}", start + 50) for n in range(40)} <= found
 
 
+@pytest.mark.parametrize("size", [-2, 1, 5])
+def test_an_indel_is_found_beside_a_snp(places, size):
+    variant = GENE[:200] + random_bases(max(-size, 0), 99) + GENE[200 + max(size, 0) :]
+    reads = [substituted(variant, at)[125:275] for at in range(190, 210)]
+    assert places({"gene": GENE}, both_strands(reads)) == [{("gene", 125)}] * 40
+
+
+def test_a_short_insert_with_an_error_is_found_before_its_adapter(places):
+    reads = [substituted(GENE[7 * at : 7 * at + 40], at % 40) + TRUSEQ for at in range(120)]
+    assert len(places({"gene": GENE}, reads)) == 120
+
+
 def test_ns_and_snps(places):
     read = GENE[100:200]
     reads = [read[:10] + "N" + read[11:85] + "NN" + read[87:], substituted(read, 12, 30, 50, 88)]

@@ -16,7 +16,13 @@ from bitseq_vb.placement.reads.candidates import (
     gather,
     locate,
 )
-from bitseq_vb.placement.reads.seeding import FIRST_SEEDS, corrected_seeds, first_seeds, more_seeds
+from bitseq_vb.placement.reads.seeding import (
+    FIRST_SEEDS,
+    SHORT_READ,
+    corrected_seeds,
+    first_seeds,
+    more_seeds,
+)
 from bitseq_vb.placement.reads.trimming import trim
 from bitseq_vb.placement.scoring import Read
 from bitseq_vb.runtime.bits import widen
@@ -123,7 +129,9 @@ def _search_on(
         if attempt in (_TRIM, _TRIM_LATE):
             fits_whole = found.hits and found.clipped <= most_clipped(read.length)
             fits_partly = found.hits or found.partly_on >= 0 or mate_is_settled
-            if is_trimmed or fits_whole or not fits_partly:
+            # One error can hide a single read's short insert from every seed.
+            is_last_hope = attempt == _TRIM_LATE and not other.length and read.length >= SHORT_READ
+            if is_trimmed or fits_whole or not (fits_partly or is_last_hope):
                 continue
             length, read, is_trimmed = read.length, trim(data, read, other), True
             if read.length == length:

@@ -16,7 +16,7 @@ FIRST_SEEDS = 2
 MOST_SEEDS = 1024
 _STRIDE = 5
 _MOST_WINDOWS = 100
-_SHORT_READ = 2 * WINDOW
+SHORT_READ = 2 * WINDOW
 """In a shorter read, one or two errors can spoil every k-mer that the index holds."""
 
 
@@ -50,7 +50,7 @@ def more_seeds(data: Bytes, read: Read, seeds: Records) -> int:
 def corrected_seeds(data: Bytes, read: Read, seeds: Records) -> int:
     """The seeds that a short read's first and last windows would have with one base changed."""
     count = 0
-    for end in range(1 + (read.length > WINDOW) if WINDOW <= read.length < _SHORT_READ else 0):
+    for end in range(1 + (read.length > WINDOW) if WINDOW <= read.length < SHORT_READ else 0):
         start = end * (read.length - WINDOW)
         window = _window(data, read, start)
         _fill(seeds[count], window, start, False)

@@ -8,6 +8,7 @@ from bitseq_vb.formats.bases import BASES_PER_WORD, CODES, first_bases
 from bitseq_vb.placement.scoring import Read, on_strand, read_bases
 from bitseq_vb.runtime.bits import count_ones
 from bitseq_vb.runtime.jit import inlined, subroutine
+from bitseq_vb.targets.seeds.ranks import WINDOW
 
 ADAPTERS = (
     b"AGATCGGAAGAGC",  # Illumina TruSeq, and the kits that copy it
@@ -24,6 +25,7 @@ _ADAPTER_WORDS = np.array(
     np.uint64,
 ).view(np.int64)
 _SHORTEST_ADAPTER, _SHORTEST_WITH_ERROR, _SHORTEST_TAIL = 3, 10, 5
+_LONGEST_CHANCE_TAIL = 12
 _MOST_OVERLAP_ERRORS = 4
 _TAIL_ERROR = 3
 """Another base within a tail must be made up for by this many of the tail's own."""
@@ -33,12 +35,14 @@ _A, _G = (int(CODES[base]) for base in b"AG")
 @subroutine
 def trim(data: Bytes, read: Read, mate: Read) -> Read:
     """Without its adapter, a poly(G) or poly(A) tail, or the poly(T) that a tail reads as."""
-    stop = _insert_length(data, read, mate)
-    if stop == read.length:
-        stop = _adapter_start(data, read)
-    stop = _tail_start(data, _part(read, 0, stop), _G)
+    insert = _insert_length(data, read, mate)
+    if insert == read.length:
+        insert = _adapter_start(data, read)
+    stop = _tail_start(data, _part(read, 0, insert), _G)
     stop = _tail_start(data, _part(read, 0, stop), _A)
     after_head = _tail_start(data, on_strand(_part(read, 0, stop), True), _A)
+    if after_head < WINDOW <= insert <= after_head + _LONGEST_CHANCE_TAIL:
+        return _part(read, 0, insert)  # It could not be seeded without what may be its own bases.
     return _part(read, stop - after_head, stop)
 
 
