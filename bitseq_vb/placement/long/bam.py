@@ -109,7 +109,7 @@ def split_by_length(
 
 @kernel
 def _mark_long_reads(batch: Batch, edges: Ints, longest_short: int, is_long: Bools) -> int:
-    """Those of bwa with hits in an XA tag are left to the kernel that reads it."""
+    """Reads with hits in bwa's XA tag count as short, since only that kernel reads the tag."""
     data, count = batch.data, 0
     for number in range(len(is_long)):
         if load_u16(data, batch.records[edges[number]] + 18) & PAIRED:
@@ -117,12 +117,15 @@ def _mark_long_reads(batch: Batch, edges: Ints, longest_short: int, is_long: Boo
         group, longest = batch.records[edges[number] : edges[number + 1]], 0
         for at in group:
             longest = max(longest, decode(data, at).read_length)
-        for at in group[:0] if longest else group:
-            record = decode(data, at)
-            if record.tags_at <= record.stop:
-                longest = max(longest, measure(cigar_of(data, record)).whole)
-        is_long[number] = longest > longest_short
-        for at in group if is_long[number] else group[:0]:
+        if not longest:  # No record has the bases.
+            for at in group:
+                record = decode(data, at)
+                if record.tags_at <= record.stop:
+                    longest = max(longest, measure(cigar_of(data, record)).whole)
+        if longest <= longest_short:
+            continue
+        is_long[number] = True
+        for at in group:
             record = decode(data, at)
             if record.flag & PAIRED or listed_alternatives(data, record)[1]:
                 is_long[number] = False
@@ -229,7 +232,7 @@ def bases_for(record: Record, whole: int, fullest: Read) -> Read:
 
 @inlined
 def shape_of(cigar: Cigar, counts: Ints) -> Shape:
-    """Also fills in the counts of gaps. It has no branches, as the next kind cannot be guessed."""
+    """Also fills in the counts of gaps. It avoids branches, which would often be mispredicted."""
     in_read = span = insertions = inserted = deletions = deleted = kinds = 0
     insertion_spans = deletion_spans = hard = 0
     for index in range(cigar.operations):

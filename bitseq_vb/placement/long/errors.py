@@ -1,6 +1,7 @@
 """A long read's errors: counted while it is read, and priced once the sample's rates are known.
 
-Qualities are not used. They say little about the gaps that tell isoforms apart.
+The scorer of short reads prices each error at once, by its quality. Qualities are not used here, as
+they say little about the gaps that tell isoforms apart.
 """
 
 import math
@@ -69,7 +70,7 @@ def count_errors(
     """
     (at, limit), (first, last) = target, bases
     in_read = hidden = stretch = 0
-    since, worst = at, Stretch(0, at, at)  # These count half bases.
+    since, worst = at, Stretch(0, at, at)  # `stretch` and `worst.excess` are in half bases.
     for index in range(cigar.operations):
         operation, size = operation_of(cigar, index)
         if in_read > last:

@@ -101,7 +101,9 @@ def find_candidates(index: ExonIndex, segments: Records, found: Ints) -> int:
         if kept == chain_start or found[kept - 1] != listed:
             exon, found[kept] = index.exons[listed], listed
             kept += 1
-            for segment in segments if overlap < LEAST_OVERLAP else segments[:0]:
+            for segment in segments:
+                if overlap >= LEAST_OVERLAP:
+                    break
                 shared = min(segment.stop, exon.start + exon.size) - max(segment.start, exon.start)
                 overlap += max(shared, 0)
         if is_last:

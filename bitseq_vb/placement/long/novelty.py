@@ -219,10 +219,11 @@ def _add_placements(
             into[size] = own[annotated]
             into[size].transcript, into[size].start = transcripts + added - 1, 0
             size += 1
-        for placement in own[annotated : 0 if fragment.novel == NOWHERE else len(own)]:
-            into[size] = placement
-            into[size].transcript += added
-            size += 1
+        else:
+            for placement in own[annotated:]:
+                into[size] = placement
+                into[size].transcript += added
+                size += 1
         fragment.placements = size - first
     return size
 

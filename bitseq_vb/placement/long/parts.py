@@ -83,8 +83,10 @@ def _judge_part(alignments: Records, part: int, genes: Ints, scratch: LongScratc
     if part and (is_antisense or own.last - own.first < _SHORTEST_PART or _diverges(own, main)):
         return SPURIOUS
     for earlier in range(part):
+        if scratch.verdicts[earlier] != COUNTED:
+            continue
         leader = alignments[scratch.leaders[earlier]]
-        for other in alignments if scratch.verdicts[earlier] == COUNTED else alignments[:0]:
+        for other in alignments:
             # Where genes are not known, a transcript that fits both parts shows them to be of one.
             if other.part == part and _is_rival(other, own, leader, genes):
                 return SAME_MOLECULE if _continues(other, leader) else REPEATED
