@@ -322,6 +322,14 @@ def test_a_cram_is_not_decoded_against_other_bases(sample):
         sample.quant(ALL, cram)
 
 
+def test_a_cram_needs_its_genome_as_a_file(sample):
+    cram, files = _cram(sample), sample.files(ALL)
+    with subprocess.Popen(["cat", files["genome"]], stdout=subprocess.PIPE) as cat:
+        files["genome"] = f"/dev/fd/{cat.stdout.fileno()}"
+        with pytest.raises(InputError, match="Give the genome as a file"):
+            sample.quant(ALL, cram, files=files)
+
+
 def test_a_contig_past_bams_limit_is_refused(sample):
     path = sample.folder / "in.sam"
     path.write_text(f"@SQ\tSN:chr1\tLN:{1 << 31}\n")

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bitseq_vb.arrays import Item
+from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bam.alternatives import index_names
 from bitseq_vb.formats.bam.batches import Batch
 from bitseq_vb.formats.bam.header import Header
@@ -57,6 +58,9 @@ class GenomeReader(AlignmentReader):
         names = {contig: name for name, contig in zip(header.names, found, strict=True)}
         names.pop(UNMATCHED, None)
         path = self._genome.contigs.path
+        if not path.is_file():
+            cause = f"a pipe cannot be read again, to decode the CRAM {source}"
+            raise InputError(path, cause, "Give the genome as a file, which may be gzipped")
         sequences = (
             (names[contig], letters.upper().encode())
             for contig, (_, letters) in enumerate(read_contigs(path))
