@@ -20,7 +20,7 @@ from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import USUAL_FRAGMENT_MEAN, USUAL_FRAGMENT_SD, Reading
 
 PLACEMENTS_FOR_LENGTHS = 600_000
-PLACEMENTS_FOR_BIAS = 3_000_000
+PLACEMENTS_FOR_BIAS = 2_000_000
 
 
 @dataclass(frozen=True)
