@@ -119,7 +119,7 @@ class Expectation:
     def sampling_variance(self, fragments: Floats, sums: Floats) -> float:
         """The sum of the squares of the points' fragments, as last counted."""
         squares = np.square(self._points.scratch, dtype=np.float64)
-        return np.add.reduceat(squares, self._points.edges[:-1]) @ (fragments / sums) ** 2
+        return float(np.add.reduceat(squares, self._points.edges[:-1]) @ (fragments / sums) ** 2)
 
     def _points_of(self, part: slice) -> _Points:
         return self._points._replace(edges=self._points.edges[part.start : part.stop + 1])
