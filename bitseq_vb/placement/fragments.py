@@ -98,7 +98,6 @@ def add_fragment(
     longest_clip = _tally(hits[:hit_count], placements[:count], fragment.paired, entry, tally)
     if longest_clip >= SHORTEST_OVERHANG:
         note_overhang(fragment, hits[:hit_count], sequences, entry)
-        tally.overhanging += entry.overhang != 0
     output.sizes[0] += 1
     output.sizes[1] += count
     return count

@@ -19,7 +19,7 @@ TALLY = np.dtype(
         ("too_short", np.int64),  # Fragments with no read long enough to seed.
         # The rest describe the placed fragments.
         *((name, np.int64) for name in ("orphans", "several_hits", "hits_omitted", "spliced")),
-        *((name, np.int64) for name in ("like_noise", "single_bases", "overhanging", "no_primary")),
+        *((name, np.int64) for name in ("like_noise", "single_bases", "no_primary")),
         # These are of alignments to a genome.
         *(
             (name, np.int64)

@@ -13,9 +13,6 @@ from bitseq_vb.runtime.cores import default_threads, one_blas_thread
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-FIXED_PARTS = 8
-"""A floating-point sum is split into this many parts on any number of threads, to keep its bits."""
-
 
 class Workers:
     """The calling thread and `threads - 1` others."""

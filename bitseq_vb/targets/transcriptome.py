@@ -11,7 +11,7 @@ from bitseq_vb.formats.annotation.features import Labels
 from bitseq_vb.formats.bases import NO_SEQUENCE, Sequences, first_bases, load_bases
 from bitseq_vb.formats.fasta import Fasta
 from bitseq_vb.formats.names import UNMATCHED, match_names, repeated
-from bitseq_vb.limits import LONGEST_TRANSCRIPT
+from bitseq_vb.limits import LONGEST_TRANSCRIPT, MOST_TRANSCRIPTS
 from bitseq_vb.runtime.bits import mix
 from bitseq_vb.runtime.jit import kernel
 from bitseq_vb.targets.gene_groups import group_by_gene
@@ -27,6 +27,7 @@ GIVE_AS_GENOME = (
     "For a genome's alignments, run "
     "`bitseq-vb quant ALIGNMENTS --annotation genes.gtf --genome genome.fa -o FOLDER`, without -t"
 )
+_TRANSCRIPT_BITS = MOST_TRANSCRIPTS.bit_length()
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,10 @@ class Transcriptome:
 
 def shared_fraction(sequences: Sequences) -> float:
     """Roughly how much is in more than one of the sequences, from sampled 30-mers."""
-    samples = np.empty((1 << 20, 2), np.int64)
-    samples = samples[: _sample_30mers(sequences, samples)]
-    _, owners = np.unique(np.unique(samples, axis=0)[:, 0], return_counts=True)
+    samples = np.empty(1 << 20, np.int64)
+    samples = np.sort(samples[: _sample_30mers(sequences, samples)])
+    distinct = samples[np.diff(samples, prepend=samples[:1] - 1) != 0]
+    _, owners = np.unique(distinct >> _TRANSCRIPT_BITS, return_counts=True)
     return float(owners[owners > 1].sum() / max(1, owners.sum()))
 
 
@@ -115,7 +117,7 @@ def _refuse_chromosomes(names: list[str], lengths: Ints, source: str) -> None:
 
 @kernel
 def _sample_30mers(sequences: Sequences, samples: Ints) -> int:
-    """Fill `samples` with (hash, transcript) for one 30-mer in 16, chosen by its bases."""
+    """Fill `samples` with a hash above its transcript, for one 30-mer in 16, chosen by hash."""
     count = 0
     for transcript, start in enumerate(sequences.starts):
         if start == NO_SEQUENCE or count == len(samples):
@@ -124,6 +126,6 @@ def _sample_30mers(sequences: Sequences, samples: Ints) -> int:
             digest = mix(0, first_bases(load_bases(sequences.packed, at), 15))
             digest = mix(digest, first_bases(load_bases(sequences.packed, at + 15), 15))
             if digest & 15 == 0 and count < len(samples):
-                samples[count, 0], samples[count, 1] = digest, transcript
+                samples[count] = digest >> _TRANSCRIPT_BITS << _TRANSCRIPT_BITS | transcript
                 count += 1
     return count
