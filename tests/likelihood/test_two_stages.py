@@ -42,7 +42,9 @@ def test_quant_is_the_two_stages_in_turn(run, quant, saved, tmp_path, options):
 
 def test_the_file_has_a_version_and_only_numbers(arrays):
     assert arrays["format_version"] == 2
-    assert {array.dtype.kind for array in arrays.values()} == set("iuf")
+    types = [array.dtype for array in arrays.values()]
+    fields = [kind[name] if name else kind for kind in types for name in kind.names or [""]]
+    assert {field.kind for field in fields} == set("iuf")
 
 
 def test_a_renamed_file_is_known_by_its_contents(saved, sample_output, tmp_path):
