@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from operator import attrgetter
+from operator import attrgetter, call
 from pathlib import Path
 
 import pysam
@@ -13,7 +13,6 @@ from benchmarks.tables import markdown
 from bitseq_vb.formats.bam.batches import cut_batches
 from bitseq_vb.formats.bam.header import split_header
 from bitseq_vb.formats.bgzf import inflate
-from bitseq_vb.runtime.workers import SERIAL
 
 _SCORED_FIELDS = attrgetter(
     *("query_name", "flag", "reference_id", "reference_start"),
@@ -27,8 +26,8 @@ def reading_table(bam: Path, fasta: Path) -> str:
 
     def in_bulk() -> None:
         with bam.open("rb") as file:
-            _, chunks = split_header(inflate(file.read, str(bam), SERIAL), str(bam))
-            deque(cut_batches(chunks, str(bam)), maxlen=0)
+            _, chunks = split_header(inflate(file.read, str(bam)), str(bam))
+            deque(map(call, cut_batches(chunks, str(bam))), maxlen=0)
 
     def through_pysam(fields: bool) -> None:
         with pysam.AlignmentFile(str(bam)) as file:

@@ -27,6 +27,7 @@ from bitseq_vb.placement.alignments.fragments import Scorer
 from bitseq_vb.placement.alignments.reader import targets_of
 from bitseq_vb.placement.placements import PLACEMENT
 from bitseq_vb.runtime.bits import PADDING
+from bitseq_vb.runtime.pending import Pending
 from bitseq_vb.runtime.workers import SERIAL
 from bitseq_vb.targets.transcriptome import match_transcriptome
 
@@ -47,7 +48,7 @@ EDGE_VALUES = (
 
 
 def as_chunk(contents):
-    return np.frombuffer(bytearray(HEADROOM) + contents + bytes(PADDING), np.uint8)
+    return Pending(lambda: np.frombuffer(bytearray(HEADROOM) + contents + bytes(PADDING), np.uint8))
 
 
 def with_xa_or_without_bases(records, rng):
@@ -116,7 +117,7 @@ def main(folder, trials):
             for batch in batches.cut_batches(
                 [as_chunk(mutate(rng.choice(fragments), rng))], "test"
             ):
-                for placed in scorer(batch).placed:
+                for placed in scorer(batch()).placed:
                     if placed.placements.dtype == PLACEMENT:
                         check(placed.placements, header.lengths)
             outcomes["scored"] += 1

@@ -7,6 +7,7 @@ import numpy as np
 from bitseq_vb.arrays import Bytes, Ints
 from bitseq_vb.runtime.bits import load_word, swap_bytes
 from bitseq_vb.runtime.jit import inlined
+from bitseq_vb.runtime.text import SPAN, equal_bytes
 
 LETTERS = b"=ACMGRSVTWYHKDBN"
 BASES_PER_WORD = 15
@@ -40,6 +41,13 @@ def spell(packed: Bytes, length: int) -> bytes:
 def load_bases(packed: Bytes, at: int) -> int:
     """The bases from number `at` on, with the first in the word's top four bits."""
     return swap_bytes(load_word(packed, at >> 1)) << 4 * (at & 1)
+
+
+@inlined
+def skip_equal_bases(one: Bytes, at: int, other: Bytes, other_at: int) -> int:
+    """A number of bases that are equal from these two on. More may be, so it only saves time."""
+    has_room = (at >> 1) + SPAN < len(one) and (other_at >> 1) + SPAN < len(other)
+    return 2 * equal_bytes(one, at, other, other_at) if has_room else 0
 
 
 @inlined

@@ -1,7 +1,8 @@
-"""Inflating BGZF, the blocked gzip of a BAM file, in threads."""
+"""Inflating BGZF, the blocked gzip of a BAM file, in whichever threads want it."""
 
 import io
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,7 @@ from bitseq_vb.errors import InputError
 from bitseq_vb.formats.files import GZIP_ERRORS
 from bitseq_vb.runtime.bits import PADDING, load_u16, load_u32
 from bitseq_vb.runtime.jit import kernel
-from bitseq_vb.runtime.workers import Workers
+from bitseq_vb.runtime.pending import Pending
 
 END_OF_FILE = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 HEADROOM = 1 << 16
@@ -21,6 +22,8 @@ HEADROOM = 1 << 16
 _CHUNK = 2 << 20
 _READ = 4 << 20
 _HEADER, _FOOTER, _LARGEST_BLOCK = 18, 8, 1 << 16
+# Inflating these around a chunk gives it its spare bytes, and saves copying it.
+_BEFORE, _AFTER = igzip.compress(bytes(HEADROOM)), igzip.compress(bytes(PADDING))
 
 
 def is_bgzf(head: bytes) -> bool:
@@ -32,9 +35,10 @@ def damaged(source: str, cause: str) -> InputError:
     return InputError(source, cause, remedy)
 
 
-def inflate(read: Callable[[int], bytes], source: str, workers: Workers) -> Iterator[Bytes]:
+def inflate(read: Callable[[int], bytes], source: str) -> Iterator[Pending[Bytes]]:
     """The contents in chunks, each with HEADROOM before it and PADDING after."""
-    return workers.map(partial(_inflate_blocks, source), _whole_blocks(read, source))
+    for blocks, size in _whole_blocks(read, source):
+        yield Pending(partial(_inflate_blocks, blocks, HEADROOM + size + PADDING, source))
 
 
 def _whole_blocks(read: Callable[[int], bytes], source: str) -> Iterator[tuple[Bytes, int]]:
@@ -72,17 +76,12 @@ def _measure_blocks(data: Bytes) -> tuple[int, int]:
     return at, size
 
 
-def _inflate_blocks(source: str, job: tuple[Bytes, int]) -> Bytes:
-    blocks, size = job
-    try:
-        # One call takes all the blocks, without the GIL. Asking for more than they hold makes it
-        # check the last block's checksum too.
-        with igzip.open(io.BytesIO(blocks.data)) as file:
-            contents = file.read(size + 1)
-    except GZIP_ERRORS:
-        contents = None
-    if contents is None or len(contents) != size:
-        raise damaged(source, "the file is corrupt: a compressed block fails its checks")
-    chunk = np.empty(HEADROOM + size + PADDING, np.uint8)
-    chunk[HEADROOM:-PADDING] = np.frombuffer(contents, np.uint8)
-    return chunk
+def _inflate_blocks(blocks: Bytes, size: int, source: str) -> Bytes:
+    # One call takes all the blocks, without the GIL. Asking for more than they hold makes it check
+    # every checksum. BytesIO takes the result over, and so makes it writable without a copy.
+    with suppress(*GZIP_ERRORS), igzip.open(io.BytesIO(b"".join([_BEFORE, blocks, _AFTER]))) as file:
+        contents = io.BytesIO(file.read(size + 1))
+        chunk = np.frombuffer(contents.getbuffer(), np.uint8)
+        if len(chunk) == size:
+            return chunk
+    raise damaged(source, "the file is corrupt: a compressed block fails its checks")

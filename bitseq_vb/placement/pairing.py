@@ -14,13 +14,13 @@ from bitseq_vb.placement.placements import (
     OUTWARD,
     SINGLE,
 )
-from bitseq_vb.runtime.jit import inlined
+from bitseq_vb.runtime.jit import inlined, subroutine
 
 PARTNERS = 8
 """In a repeat, a hit is paired with this many of its mate's nearest hits."""
 
 _INDEX_BITS = 18
-_SHELL_GAPS = (44_842, 8_859, 1_750, 701, 301, 132, 57, 23, 10, 4, 1)
+_FEW_KEYS = 20
 
 
 @inlined
@@ -107,9 +107,23 @@ def _place_pair(first: Item, second: Item, placement: Item) -> None:
 
 @inlined
 def sort_keys(keys: Ints) -> None:
-    """Shell sort: in place, and the same as insertion sort for the usual handful of hits."""
-    for gap in _SHELL_GAPS:
-        for index in range(gap, len(keys) if gap == 1 or 3 * gap < len(keys) else 0):
+    """In place. A few are sorted without branches, which could not be foreseen."""
+    if len(keys) > _FEW_KEYS:
+        _shell_sort(keys)
+        return
+    for last in range(1, len(keys)):
+        key = keys[last]
+        for index in range(last):
+            keys[index], key = min(keys[index], key), max(keys[index], key)
+        keys[last] = key
+
+
+@subroutine
+def _shell_sort(keys: Ints) -> None:
+    gap = len(keys)
+    while gap > 1:
+        gap = gap // 3 | 1
+        for index in range(gap, len(keys)):
             key, hole = keys[index], index
             while hole >= gap and keys[hole - gap] > key:
                 keys[hole] = keys[hole - gap]

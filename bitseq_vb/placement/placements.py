@@ -1,5 +1,6 @@
 """What is kept of the alignments: a few bytes for each way that a fragment can lie."""
 
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
@@ -69,12 +70,12 @@ class Placed(NamedTuple):
 
 
 class Batches:
-    """Fragments and their placements, on disk."""
+    """Fragments and their placements, on disk. Any thread may add to them."""
 
     def __init__(self, fragment: DTypeLike, placement: DTypeLike, folder: Path | None) -> None:
         self.fragments = DiskArray(fragment, folder)
         self.placements = DiskArray(placement, folder)
-        self._cuts = [(0, 0)]
+        self._cuts, self._lock = [(0, 0)], threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -84,10 +85,11 @@ class Batches:
         self.placements.__exit__()
 
     def extend(self, placed: Placed) -> None:
-        self.fragments.append(placed.fragments)
-        self.placements.append(placed.placements)
-        if self.placements.size - self._cuts[-1][1] >= _PLACEMENTS_PER_BATCH:
-            self._cuts.append(self.mark())
+        with self._lock:
+            self.fragments.append(placed.fragments)
+            self.placements.append(placed.placements)
+            if self.placements.size - self._cuts[-1][1] >= _PLACEMENTS_PER_BATCH:
+                self._cuts.append(self.mark())
 
     def mark(self) -> tuple[int, int]:
         return self.fragments.size, self.placements.size

@@ -18,7 +18,7 @@ from bitseq_vb.formats.bam.records import (
     SOFT_CLIP,
     Cigar,
 )
-from bitseq_vb.formats.bases import BASES_PER_WORD, first_bases, load_bases
+from bitseq_vb.formats.bases import BASES_PER_WORD, first_bases, load_bases, skip_equal_bases
 from bitseq_vb.placement.placements import COST_UNIT
 from bitseq_vb.runtime.bits import count_ones, leading_zeros, load_u8, load_u32, reverse_bits
 from bitseq_vb.runtime.jit import inlined
@@ -149,6 +149,11 @@ def _compare(data: Bytes, read: Read, in_read: int, reference: Bytes, at: int, s
     cost = 0
     stop = in_read + size
     while in_read < stop:
+        if not read.flipped:
+            equal = skip_equal_bases(data, read.bases_at + in_read, reference, at)
+            in_read, at = in_read + equal, at + equal
+            if in_read >= stop:
+                break
         count = min(BASES_PER_WORD, stop - in_read)
         called, expected = read_bases(data, read, in_read, count), load_bases(reference, at)
         differences = first_bases(called ^ expected, count)

@@ -5,6 +5,7 @@ The files have no names, so the system removes them however the process ends.
 
 import os
 import tempfile
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
@@ -16,7 +17,7 @@ from bitseq_vb.errors import InputError
 
 
 class DiskArray:
-    """An array that one thread appends to, and that any thread may then read."""
+    """An array that any thread may append to, and then read."""
 
     def __init__(self, dtype: DTypeLike, folder: Path | None) -> None:
         self.dtype = np.dtype(dtype)
@@ -24,15 +25,23 @@ class DiskArray:
         """Lowering this forgets the latest items."""
         self._folder = folder or tempfile.gettempdir()
         self._file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+        self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._file.close()
+        with self._lock:
+            self._file.close()
 
-    def append(self, items: NDArray[Any]) -> None:
-        rest, at = items.view(np.uint8).data, self.size * self.dtype.itemsize
+    def append(self, items: NDArray[Any]) -> int:
+        """Returns where the items begin."""
+        with self._lock:
+            self._write(items.view(np.uint8).data, self.size * self.dtype.itemsize)
+            self.size += len(items)
+            return self.size - len(items)
+
+    def _write(self, rest: memoryview, at: int) -> None:
         try:
             while rest:
                 written = os.pwrite(self._file.fileno(), rest, at)
@@ -40,7 +49,6 @@ class DiskArray:
         except OSError as error:
             cause = f"cannot write temporary data here ({error.strerror})"
             raise InputError(self._folder, cause, "Free some space, or set --temp-dir") from error
-        self.size += len(items)
 
     def read(self, start: int, stop: int) -> NDArray[Any]:
         items = np.empty(stop - start, self.dtype)
@@ -57,8 +65,7 @@ class Buckets(DiskArray):
 
     def add(self, items: NDArray[Any], edges: NDArray[Any]) -> None:
         """Add items that are sorted by bucket; bucket b runs from edges[b] to edges[b + 1]."""
-        self._edges.append(self.size + edges)
-        self.append(items)
+        self._edges.append(self.append(items) + edges)
 
     def pieces(self, bucket: int) -> Iterator[NDArray[Any]]:
         for edges in self._edges:

@@ -1,4 +1,4 @@
-"""Searching and copying bytes many at a time, which Numba's own loops do not manage."""
+"""Searching, comparing and copying bytes many at a time, which Numba's own loops do not manage."""
 
 from collections.abc import Callable
 from typing import Any
@@ -63,6 +63,33 @@ def _first_within(_typing: Any, data: Any, at: Any, lowest: Any, highest: Any) -
 
 
 _distance_to: Callable[[Bytes, int, int, int], int] = _intrinsic(_first_within)
+
+
+def _equal_from_half(_typing: Any, one: Any, half: Any, other: Any, other_half: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = ir.VectorType(_BYTE, SPAN)
+        four = kind([4] * SPAN)
+
+        def load(data: Any, array: Any, half: Any) -> Any:
+            at = builder.ashr(half, _WORD(1))
+            even, after = (
+                builder.load(_address(context, builder, data, (array, own), kind, SPAN), align=1)
+                for own in (at, builder.add(at, _WORD(1)))
+            )
+            odd = builder.or_(builder.shl(even, four), builder.lshr(after, four))
+            return builder.select(builder.trunc(half, ir.IntType(1)), odd, even)
+
+        differ = builder.icmp_unsigned("!=", load(one, *arguments[:2]), load(other, *arguments[2:]))
+        return builder.cttz(builder.bitcast(differ, _WORD), cgutils.false_bit)
+
+    return types.int64(one, types.int64, other, types.int64), emit
+
+
+equal_bytes: Callable[[Bytes, int, Bytes, int], int] = _intrinsic(_equal_from_half)
+"""How many bytes in a row are equal, up to SPAN, from two places that are given in half bytes.
+
+It reads SPAN + 1 bytes of each.
+"""
 
 
 @inlined

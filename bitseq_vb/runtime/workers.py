@@ -2,9 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import islice
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
+from weakref import WeakSet
 
 import scipy.linalg  # noqa: F401 (Numba would load its BLAS later, and so escape the limit)
 
@@ -22,6 +23,7 @@ class Workers:
         if self.threads < 1:
             raise ValueError("threads must be at least 1")
         self._pool = ThreadPoolExecutor(self.threads - 1) if self.threads > 1 else None
+        self._jobs: WeakSet[Future[Any]] = WeakSet()
 
     def __enter__(self) -> Self:
         self._blas = one_blas_thread()
@@ -43,6 +45,7 @@ class Workers:
             while True:
                 for item in islice(items, 2 * self.threads - len(queue)):
                     queue.append((item, self._pool.submit(work, item)))
+                    self._jobs.add(queue[-1][1])
                 if not queue:
                     return
                 if queue[0][1].done() or not _help_out(work, queue):
@@ -55,6 +58,10 @@ class Workers:
         """Do the work on every item, for its side effects."""
         alone = isinstance(items, Sized) and len(items) == 1  # Not worth waking a thread for.
         deque(map(work, items) if alone else self.map(work, items), maxlen=0)
+
+    def wait(self) -> None:
+        """Let the jobs of any `map` that was given up come to their end."""
+        wait([job for job in self._jobs if not job.cancel()])
 
 
 def _help_out(work: Callable[[Item], Result], queue: deque[tuple[Item, Future[Result]]]) -> bool:

@@ -1,7 +1,7 @@
 """Cutting a stream of BAM bytes into batches of whole records."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from bitseq_vb.formats.phred import quality_excess
 from bitseq_vb.limits import LARGEST_RECORD, MOST_ALIGNMENTS_PER_FRAGMENT
 from bitseq_vb.runtime.bits import PADDING, load_u8, prefetch
 from bitseq_vb.runtime.jit import kernel
+from bitseq_vb.runtime.pending import Pending
 
 
 class Batch(NamedTuple):
@@ -35,45 +36,69 @@ def too_many_alignments(source: str) -> InputError:
     return InputError(source, cause, "Keep the reads' names, and cap the aligner's hits per read")
 
 
-def cut_batches(chunks: Iterable[Bytes], source: str) -> Iterator[Batch]:
-    """Batches that never part neighbouring records of one name, with Phred qualities."""
-    excess = None
-    for number, batch in enumerate(_cut_between_names(chunks, source)):
-        if number < 16 or number % 16 == 0:  # One thread does this, and a whole file has the fault.
-            refuse_lost_names(batch.data, batch.records, source)
-        if excess is None:
-            excess = quality_excess(*quality_range(batch.data, batch.records))
-        if excess:
-            lower_qualities(batch.data, batch.records, excess)
-        yield batch
+def cut_batches(chunks: Iterable[Pending[Bytes]], source: str) -> Iterator[Pending[Batch]]:
+    """Batches that never part neighbouring records of one name, with Phred qualities.
+
+    Some may be empty. Any thread may ask for any of them: it inflates that chunk, and waits only
+    for the one before to be cut.
+    """
+    cutter = _Cutter(source)
+
+    def cut(chunk: Pending[Bytes], before: Pending[Batch] | None, is_last: bool) -> Batch:
+        data = chunk()
+        if before:
+            before()
+        return cutter.cut(data, is_last)
+
+    batch = None
+    for chunk in chunks:
+        yield (batch := Pending(partial(cut, chunk, batch, False)))
+    yield Pending(partial(cut, Pending(lambda: np.zeros(HEADROOM + PADDING, np.uint8)), batch, True))
 
 
-def _cut_between_names(chunks: Iterable[Bytes], source: str) -> Iterator[Batch]:
-    carried, suffixed = np.zeros(0, np.uint8), None
-    ending = np.zeros(HEADROOM + PADDING, np.uint8)
-    for chunk in chain(chunks, [ending]):
+class _Cutter:
+    """Takes a file's chunks in order, and carries the last name of each over to the next."""
+
+    def __init__(self, source: str) -> None:
+        self._source, self._carried, self._batches = source, np.zeros(0, np.uint8), 0
+        self._suffixed: bool | None = None
+        self._excess: int | None = None
+
+    def cut(self, chunk: Bytes, is_last: bool) -> Batch:
+        carried = self._carried
         if len(carried) <= HEADROOM:
             data = chunk[HEADROOM - len(carried) :]
             data[: len(carried)] = carried
         else:
             data = np.concatenate([carried, chunk[HEADROOM:]])
-        records, stop = find_records(data, source)
-        if suffixed is None and (len(records) >= ENOUGH_RECORDS or chunk is ending):
-            suffixed = has_mate_suffixes(data, records)
-        if suffixed:
+        records, stop = find_records(data, self._source)
+        if self._suffixed is None and (len(records) >= ENOUGH_RECORDS or is_last):
+            self._suffixed = has_mate_suffixes(data, records)
+        if self._suffixed:
             standardise_suffixes(data, records)
-        if chunk is ending:
-            break
-        cut = 0 if suffixed is None else _start_of_last_name(data, records)
-        if len(records) - cut > MOST_ALIGNMENTS_PER_FRAGMENT:
-            raise too_many_alignments(source)
-        carried = data[records[cut] if len(records) else stop : -PADDING]
-        if cut:
-            yield Batch(data, records[:cut])
+        if is_last:
+            if stop < len(carried):
+                cause = "the file is truncated or corrupt: it ends inside a record"
+                raise damaged(self._source, cause)
+            return self._checked(Batch(data, records))
 
-    if stop < len(carried):
-        raise damaged(source, "the file is truncated or corrupt: it ends inside a record")
-    yield Batch(data, records)
+        cut = 0 if self._suffixed is None else _start_of_last_name(data, records)
+        if len(records) - cut > MOST_ALIGNMENTS_PER_FRAGMENT:
+            raise too_many_alignments(self._source)
+        batch = self._checked(Batch(data, records[:cut]))
+        self._carried = data[records[cut] if len(records) else stop : -PADDING]
+        return batch
+
+    def _checked(self, batch: Batch) -> Batch:
+        # Other threads wait for this, and a file that has lost its names has lost them all.
+        if self._batches < 16 or self._batches % 16 == 0:
+            refuse_lost_names(*batch, self._source)
+        self._batches += 1
+        if self._excess is None:
+            self._excess = quality_excess(*quality_range(*batch))
+        if self._excess:
+            lower_qualities(*batch, self._excess)
+        return batch
 
 
 def find_records(data: Bytes, source: str) -> tuple[Ints, int]:

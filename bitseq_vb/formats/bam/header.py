@@ -13,6 +13,7 @@ from bitseq_vb.formats.bgzf import HEADROOM, damaged
 from bitseq_vb.formats.names import repeated
 from bitseq_vb.limits import MOST_TRANSCRIPTS
 from bitseq_vb.runtime.bits import PADDING
+from bitseq_vb.runtime.pending import Pending
 
 BAM_MAGIC = b"BAM\1"
 GIVE_AS_READS = "Give reads with -1 and -2, or with -r"
@@ -54,15 +55,15 @@ class Header:
 
 
 def split_header(
-    chunks: Iterator[Bytes], source: str, aligned: bool = True
-) -> tuple[Header, Iterator[Bytes]]:
+    chunks: Iterator[Pending[Bytes]], source: str, aligned: bool = True
+) -> tuple[Header, Iterator[Pending[Bytes]]]:
     """Have pysam read the header, and return it with the chunks of records that follow."""
     taken: list[Bytes] = []
 
     def contents() -> Iterator[memoryview]:
         for chunk in chunks:
-            taken.append(chunk)
-            yield chunk[HEADROOM:-PADDING].data
+            taken.append(chunk())
+            yield taken[-1][HEADROOM:-PADDING].data
 
     def integer(at: int) -> int:
         """0 beyond the bytes that were taken."""
@@ -89,7 +90,7 @@ def split_header(
         size -= first
         del taken[0]
     taken[0] = taken[0][size:]
-    return header, chain(taken, chunks)
+    return header, chain((Pending(chunk.view) for chunk in taken), chunks)
 
 
 def _require_few_enough(count: int, source: str) -> None:

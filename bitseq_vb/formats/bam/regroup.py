@@ -47,11 +47,10 @@ class SeenNames(Buckets):
         if self._recent_count >= (NAMES_IN_MEMORY if self.size else NAMES_IN_MEMORY // 32):
             self._spill()
 
-    def finish(self) -> None:
-        spilled = self.size
+    def finish(self, workers: Workers) -> None:
+        buckets = range(BUCKETS if self.size else 0)
         self._spill()
-        for bucket in range(BUCKETS if spilled else 0):
-            _sorted_without_repeats(self.pieces(bucket))
+        workers.run(lambda bucket: _sorted_without_repeats(self.pieces(bucket)), buckets)
 
     def _spill(self) -> None:
         hashes = _sorted_without_repeats(self._recent)
@@ -79,8 +78,7 @@ def map_regrouped(
         sizes = np.zeros(BUCKETS, np.int64)
         remaining = iter(batches)
         deals = iter(lambda: list(islice(remaining, _BATCHES_PER_DEAL)), [])
-        for compressed, edges, added in workers.map(partial(_deal, depth), deals):
-            buckets.add(compressed, edges)
+        for added in workers.map(partial(_deal, buckets, depth), deals):
             sizes += added
 
         def work_on(bucket: int) -> Result:
@@ -97,8 +95,8 @@ def map_regrouped(
             yield from map_regrouped(work, smaller, source, workers, temp_dir, depth + 1)
 
 
-def _deal(depth: int, batches: list[Batch]) -> tuple[Bytes, Ints, Ints]:
-    """The batches' records by bucket, compressed; the buckets' edges; and their plain sizes."""
+def _deal(buckets: Buckets, depth: int, batches: list[Batch]) -> Ints:
+    """Add the batches' records to their buckets, compressed. Returns their plain sizes."""
     buckets_of = [(batch.name_hashes() >> 8 * depth) & (BUCKETS - 1) for batch in batches]
     sizes = np.zeros(BUCKETS, np.int64)
     for batch, bucket_of in zip(batches, buckets_of, strict=True):
@@ -112,7 +110,8 @@ def _deal(depth: int, batches: list[Batch]) -> tuple[Bytes, Ints, Ints]:
         for start, stop in pairwise(edges.tolist())
     ]
     compressed = np.frombuffer(b"".join(pieces), np.uint8)
-    return compressed, edges_of(np.array([len(piece) for piece in pieces])), sizes
+    buckets.add(compressed, edges_of(np.array([len(piece) for piece in pieces])))
+    return sizes
 
 
 def _load(buckets: Buckets, bucket: int, source: str, batch_size: int) -> Iterator[Batch]:

@@ -1,6 +1,7 @@
 """Joining the records of a read that lie near each other in a file sorted by position."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from bitseq_vb.formats.bam.records import (
 )
 from bitseq_vb.runtime.bits import PADDING
 from bitseq_vb.runtime.jit import inlined, kernel
+from bitseq_vb.runtime.pending import Pending
 from bitseq_vb.runtime.workers import Workers
 
 Result = TypeVar("Result")
@@ -33,7 +35,7 @@ _NH, _SA = tag_key("NH"), tag_key("SA")
 
 def join_nearby(
     work: Callable[[Batch], Result],
-    batches: Iterable[Batch],
+    batches: Iterable[Pending[Batch]],
     keep: Callable[[Result], None],
     workers: Workers,
 ) -> Iterator[Batch]:
@@ -42,11 +44,11 @@ def join_nearby(
     The NH tag says when a fragment is whole. The caller must check that no name comes twice.
     """
 
-    def join(batch: Batch) -> tuple[Result, Batch]:
-        whole, rest = _split(batch)
+    def join(batch: Pending[Batch]) -> tuple[Result, Batch]:
+        whole, rest = _split(batch())
         return work(whole), _compacted(rest)
 
-    def leftovers(windows: Iterable[Batch]) -> Iterator[Batch]:
+    def leftovers(windows: Iterable[Pending[Batch]]) -> Iterator[Batch]:
         for result, rest in workers.map(join, windows):
             keep(result)
             yield rest
@@ -54,17 +56,17 @@ def join_nearby(
     return leftovers(_windows(leftovers(batches)))
 
 
-def _windows(batches: Iterable[Batch]) -> Iterator[Batch]:
-    pending: list[Batch] = []
+def _windows(batches: Iterable[Batch]) -> Iterator[Pending[Batch]]:
+    waiting: list[Batch] = []
     size = 0
     for batch in batches:
-        pending.append(batch)
+        waiting.append(batch)
         size += len(batch.data)
         if size >= _WINDOW:
-            yield _joined(pending)
-            pending, size = [], 0
-    if pending:
-        yield _joined(pending)
+            yield Pending(partial(_joined, waiting))
+            waiting, size = [], 0
+    if waiting:
+        yield Pending(partial(_joined, waiting))
 
 
 def _joined(batches: list[Batch]) -> Batch:

@@ -24,6 +24,7 @@ from bitseq_vb.formats.fastq.records import Reads
 from bitseq_vb.formats.fastq.streams import Stream
 from bitseq_vb.limits import LONGEST_READ
 from bitseq_vb.runtime.jit import kernel
+from bitseq_vb.runtime.pending import Pending
 from bitseq_vb.runtime.workers import Workers
 
 Result = TypeVar("Result")
@@ -42,12 +43,12 @@ class BamLane:
 
     def __init__(self, stream: Stream, source: str, workers: Workers) -> None:
         self._source, self._workers, self.first_title = source, workers, ""
-        chunks = bgzf.inflate(lambda size: stream.read(size) or b"", source, workers)
+        chunks = bgzf.inflate(lambda size: stream.read(size) or b"", source)
         self._batches = cut_batches(split_header(chunks, source, aligned=False)[1], source)
         self.opening = next(filter(None, map(self._group, self._batches)), None)
 
     def map(self, work: Callable[[Reads], Result]) -> Iterator[Result]:
-        def work_on(batch: Batch) -> list[Result]:
+        def work_on(batch: Pending[Batch]) -> list[Result]:
             reads = self._group(batch)
             return [work(reads)] if reads else []
 
@@ -55,7 +56,8 @@ class BamLane:
         for results in self._workers.map(work_on, self._batches):
             yield from results
 
-    def _group(self, batch: Batch) -> Reads | None:
+    def _group(self, pending: Pending[Batch]) -> Reads | None:
+        batch = pending()
         kept, edges = np.empty_like(batch.records), np.zeros(len(batch.records) + 1, np.int64)
         fragments, lone_mates = _group_mates(batch, kept, edges)
         if fragments < 0:

@@ -68,14 +68,12 @@ class Background:
         """The sample as if it had no background, in the empty `spool`, to learn from."""
         spool.lanes, spool.leftovers = sample.spool.lanes, sample.spool.leftovers
 
-        def keep(placed: Placed) -> tuple[Placed, Ints]:
+        def keep(placed: Placed) -> Ints:
             tally = np.zeros(1, TALLY)
-            return _front(placed, keep_mature(placed, self.targets, self.shares, tally)), tally
+            spool.extend(_front(placed, keep_mature(placed, self.targets, self.shares, tally)))
+            return tally.view(np.int64)
 
-        totals = np.zeros(1, TALLY).view(np.int64)
-        for placed, tally in sample.spool.map(keep, workers):
-            spool.extend(placed)
-            totals += tally.view(np.int64)
+        totals = np.sum(list(sample.spool.map(keep, workers)), axis=0)
         kept, is_single = totals.view(TALLY)[0], np.arange(1 << KINDS) >> 2 * SINGLE > 0
         after, before = (each["by_kinds"][is_single].sum() for each in (kept, sample.tally))
         kept["orphans"] = sample.tally["orphans"] * after // max(before, 1)

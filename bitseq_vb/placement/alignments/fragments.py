@@ -43,12 +43,14 @@ from bitseq_vb.placement.placements import SINGLE, Placed
 from bitseq_vb.placement.sample import TALLY
 from bitseq_vb.placement.scored_reads import KeepReads, ScoredReads
 from bitseq_vb.runtime.bits import load_i32, prefetch
-from bitseq_vb.runtime.jit import inlined, kernel
+from bitseq_vb.runtime.jit import inlined, kernel, subroutine
+from bitseq_vb.runtime.text import SPAN
 from bitseq_vb.targets.transcriptome import RIGHT_FASTA
 
 Filled = TypeVar("Filled", Output, LongOutput)
 
-_LOOK_AHEAD = 8
+_LOOK_AHEAD, _BURST = 16, 64
+"""In records. The processor overlaps the loads of a burst, where it would wait for each."""
 
 
 class Scored(NamedTuple):
@@ -174,9 +176,9 @@ def _score(
     tally, fetched = output.tally[0], 0
     has_umi_tags = len(names) > 0 and has_umi_tag(batch.data, batch.records[0])
     for number in range(len(names)):
-        while fetched < min(edges[number + 1] + _LOOK_AHEAD, len(batch.records)):
-            _prefetch_bases(batch, fetched, targets)
-            fetched += 1
+        if fetched < edges[number + 1] + _LOOK_AHEAD:
+            _prefetch_bases(batch.data, batch.records[fetched : fetched + 2 * _BURST], targets)
+            fetched += _BURST
         group = batch.records[edges[number] : edges[number + 1]]
         found = find_hits(batch.data, group, targets, scratch.hits, scratch.cigar)
         if found.fault:
@@ -201,17 +203,20 @@ def _score(
     return len(names), FINE, 0
 
 
-@inlined
-def _prefetch_bases(batch: Batch, index: int, targets: Targets) -> None:
-    """The reference is far larger than the cache, and waiting for it would take half our time."""
-    if index + _LOOK_AHEAD < len(batch.records):
-        prefetch(targets.entries, load_i32(batch.data, batch.records[index + _LOOK_AHEAD] + 4))
-    at = batch.records[index]
-    transcript = load_i32(batch.data, at + 4)
-    if 0 <= transcript < len(targets.entries):
-        byte = (targets.entries[transcript].start + load_i32(batch.data, at + 8)) >> 1
-        prefetch(targets.packed, byte)
-        prefetch(targets.packed, byte + 48)
+@subroutine
+def _prefetch_bases(data: Bytes, records: Ints, targets: Targets) -> None:
+    """Of a burst of records, and the header entries of those after them.
+
+    The reference is far larger than the cache, and waiting for it would take half our time.
+    """
+    for at in records[_BURST:]:
+        prefetch(targets.entries, load_i32(data, at + 4))
+    for at in records[:_BURST]:
+        transcript = load_i32(data, at + 4)
+        if 0 <= transcript < len(targets.entries):
+            byte = (targets.entries[transcript].start + load_i32(data, at + 8)) >> 1
+            prefetch(targets.packed, byte)
+            prefetch(targets.packed, byte + SPAN)
 
 
 @inlined

@@ -96,7 +96,7 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
 
     first = as_sequenced(data, first_fullest, targets)
     second = as_sequenced(data, second_fullest, targets)
-    count = 0
+    count, any_relative = 0, False
     for at in group:
         record = decode(data, at)
         # A supplementary record is another part of the read, not another place for it.
@@ -115,7 +115,7 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
             fault = _score_hit(hits[count], data, record, fullest, alignment, targets)
             if fault:
                 return _failed(fault, alignment.transcript)
-            count += 1
+            count, any_relative = count + 1, any_relative | hits[count].cost_is_relative
             if listed >= stop:
                 break
             other = parse_alternative(data, listed, stop, targets.names, cigar)
@@ -126,14 +126,15 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
                 other.transcript, other.position, other.reverse, parsed, other.edits
             )
             listed = other.stop
-    _rebase_relative_costs(hits[:count])
+    if any_relative:
+        _rebase_relative_costs(hits[:count])
     return Found(count, flags, FINE, 0, first, second)
 
 
 @inlined
 def survey(data: Bytes, group: Ints, entries: int) -> tuple[bool, int, int, int]:
     """Whether the records are whole, all their flags together, and each mate's fullest record."""
-    flags = 0
+    flags, first_fullness, second_fullness = 0, -1, -1
     first_fullest = second_fullest = first_primary = second_primary = ABSENT
     for at in group:
         record = decode(data, at)
@@ -149,10 +150,11 @@ def survey(data: Bytes, group: Ints, entries: int) -> tuple[bool, int, int, int]
                 second_primary = at
             else:
                 first_primary = at
-        if mate_of(record):
-            second_fullest = _fuller(data, second_fullest, at)
-        else:
-            first_fullest = _fuller(data, first_fullest, at)
+        fullness = _fullness(data, record)
+        if mate_of(record) and fullness > second_fullness:
+            second_fullest, second_fullness = at, fullness
+        if not mate_of(record) and fullness > first_fullness:
+            first_fullest, first_fullness = at, fullness
     return True, flags, first_fullest, second_fullest
 
 
@@ -175,16 +177,8 @@ def as_sequenced(data: Bytes, at: int, targets: Targets) -> Read:
 
 
 @inlined
-def _fuller(data: Bytes, fullest: int, candidate: int) -> int:
-    """Of two records of one read, the one with more to lend to those that lack bases."""
-    if fullest == ABSENT:
-        return candidate
-    return candidate if _fullness(data, candidate) > _fullness(data, fullest) else fullest
-
-
-@inlined
-def _fullness(data: Bytes, at: int) -> int:
-    record = decode(data, at)
+def _fullness(data: Bytes, record: Record) -> int:
+    """How much a record has to lend to those of the same read that lack bases."""
     is_primary = not record.flag & (SECONDARY | SUPPLEMENTARY)  # So that order cannot break a tie.
     return 4 * record.read_length + 2 * has_qualities(data, record) + is_primary
 
@@ -264,7 +258,7 @@ def _cost_from_tags(
     return (-alignment_score * COST_UNIT, True) if has_score else (cigar_cost, False)
 
 
-@inlined
+@subroutine
 def _rebase_relative_costs(hits: Records) -> None:
     """Alignment scores have no common zero, so take each mate's best as a perfect match."""
     for mate in range(2):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from operator import call
 from pathlib import Path
 
 import numpy as np
@@ -22,15 +23,18 @@ from bitseq_vb.formats.names import match_names
 from bitseq_vb.placement.alignments.cram import Bases
 from bitseq_vb.placement.alignments.fragments import Scored, Scorer
 from bitseq_vb.placement.alignments.hits import TARGET, Targets
-from bitseq_vb.placement.alignments.source import check_sources, file_size, open_alignments
+from bitseq_vb.placement.alignments.source import file_size, open_alignments
 from bitseq_vb.placement.checks import check_early, check_sample
 from bitseq_vb.placement.placements import Spool
 from bitseq_vb.placement.sample import TALLY, Sample
 from bitseq_vb.progress import Progress
+from bitseq_vb.runtime.pending import Pending
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.gene_map import GeneMap
 from bitseq_vb.targets.transcriptome import RIGHT_FASTA, Transcriptome, match_transcriptome
 
+Score = Callable[[Batch], Scored]
+"""Adds a batch to the spool, in any thread."""
 Keep = Callable[[Scored], None]
 
 
@@ -44,8 +48,7 @@ class AlignmentReader(ABC):
         self._temp_dir, self._progress = temp_dir, progress
 
     def read(self, sources: Sequence[str]) -> Sample:
-        """Read the files of one sample."""
-        check_sources(sources)
+        """Read the files of one sample, which have passed `check_sources`."""
         tally = sum(self._read_file(source) for source in sources)
         sample = self._sample(", ".join(sources), np.asarray(tally).view(TALLY)[0])
         return sample.with_long_reads(self._workers)
@@ -77,6 +80,7 @@ class AlignmentReader(ABC):
                     "(`samtools sort -n -u` if names end in /1 and /2)"
                 )
                 raise InputError(source, cause, remedy) from None
+        self._workers.wait()  # Or batches of the first pass might yet be added.
         self._spool.rewind(marks[0])
         self._spool.long_reads.rewind(marks[1])
         return self._spool_file(source, regroup=True)
@@ -88,8 +92,6 @@ class AlignmentReader(ABC):
         tally = np.zeros(1, TALLY).view(np.int64)
 
         def keep(scored: Scored) -> None:
-            for placed in scored.placed:
-                self._spool.append(placed)
             tally[:] += scored.tally
             self._check_early(source, tally.view(TALLY)[0])
 
@@ -98,30 +100,38 @@ class AlignmentReader(ABC):
         with opened as (header, chunks):
             scorer, batches = self._scorer(header, source), cut_batches(chunks, source)
             scorer.keep_reads = self._spool.reads_keeper()
+
+            def score(batch: Batch) -> Scored:
+                scored = scorer(batch)
+                for placed in scored.placed:
+                    self._spool.append(placed)
+                return scored._replace(placed=[])
+
             if regroup:
-                self._score_regrouped(scorer, batches, source, keep)
+                self._score_regrouped(score, batches, source, keep)
             elif header.sorted_by_position:
-                self._score_sorted(scorer, batches, source, keep)
+                self._score_sorted(score, batches, source, keep)
             else:
-                self._score_in_order(scorer, batches, source, keep)
+                self._score_in_order(score, batches, source, keep)
         return tally
 
     def _score_regrouped(
-        self, scorer: Scorer, batches: Iterable[Batch], source: str, keep: Keep
+        self, score: Score, batches: Iterable[Pending[Batch]], source: str, keep: Keep
     ) -> None:
-        for scored in map_regrouped(scorer, batches, source, self._workers, self._temp_dir):
+        made = self._workers.map(call, batches)
+        for scored in map_regrouped(score, made, source, self._workers, self._temp_dir):
             keep(scored)
 
     def _score_sorted(
-        self, scorer: Scorer, batches: Iterable[Batch], source: str, keep: Keep
+        self, score: Score, batches: Iterable[Pending[Batch]], source: str, keep: Keep
     ) -> None:
-        self._score_regrouped(scorer, batches, source, keep)
+        self._score_regrouped(score, batches, source, keep)
 
     def _score_in_order(
-        self, scorer: Scorer, batches: Iterable[Batch], source: str, keep: Keep
+        self, score: Score, batches: Iterable[Pending[Batch]], source: str, keep: Keep
     ) -> None:
         with self._each_name_once(keep) as keep_once:
-            for scored in self._workers.map(scorer, batches):
+            for scored in self._workers.map(lambda batch: score(batch()), batches):
                 keep_once(scored)
 
     @contextmanager
@@ -134,7 +144,7 @@ class AlignmentReader(ABC):
                 keep(scored)
 
             yield keep_once
-            seen.finish()
+            seen.finish(self._workers)
 
 
 class SampleReader(AlignmentReader):

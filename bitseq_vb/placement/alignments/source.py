@@ -16,6 +16,7 @@ from bitseq_vb.formats.bam.header import BAM_MAGIC, GIVE_AS_READS, Header, split
 from bitseq_vb.formats.files import GZIP_MAGIC
 from bitseq_vb.placement.alignments import cram
 from bitseq_vb.placement.alignments.htslib import Read, converted_to_bam
+from bitseq_vb.runtime.pending import Pending
 from bitseq_vb.runtime.workers import Workers
 
 STANDARD_INPUT = "-"
@@ -58,9 +59,8 @@ def open_alignments(
     workers: Workers,
     temp_dir: Path | None,
     on_read: Callable[[int], object],
-) -> Iterator[tuple[Header, Iterator[Bytes]]]:
+) -> Iterator[tuple[Header, Iterator[Pending[Bytes]]]]:
     """Give the header and the chunks of records. `on_read` is told of the bytes consumed."""
-    check_sources([source])
     with ExitStack() as stack:
         file, size = stack.enter_context(_open(source)), file_size(source)
         stream = _Stream(file, source, on_read)
@@ -78,7 +78,7 @@ def open_alignments(
             stream.read_ahead(size, workers)
         if regular and kind != "BAM":
             read = stream.following(read)
-        yield split_header(bgzf.inflate(read, source, workers), source)
+        yield split_header(bgzf.inflate(read, source), source)
 
 
 def _status(source: str) -> os.stat_result:

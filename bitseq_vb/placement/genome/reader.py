@@ -11,19 +11,21 @@ from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bam.alternatives import index_names
 from bitseq_vb.formats.bam.batches import Batch
 from bitseq_vb.formats.bam.header import Header
+from bitseq_vb.formats.bam.regroup import map_regrouped
 from bitseq_vb.formats.bam.windows import join_nearby
 from bitseq_vb.formats.genome_fasta import RIGHT_GENOME, read_contigs
 from bitseq_vb.formats.names import UNMATCHED
 from bitseq_vb.placement.alignments.cram import Bases
 from bitseq_vb.placement.alignments.fragments import Scorer
 from bitseq_vb.placement.alignments.hits import TARGET, Targets
-from bitseq_vb.placement.alignments.reader import AlignmentReader, Keep
+from bitseq_vb.placement.alignments.reader import AlignmentReader, Keep, Score
 from bitseq_vb.placement.alignments.source import file_size
 from bitseq_vb.placement.genome import checks
 from bitseq_vb.placement.genome.fragments import GenomeScorer
 from bitseq_vb.placement.placements import Spool
 from bitseq_vb.placement.sample import Sample
 from bitseq_vb.progress import Progress
+from bitseq_vb.runtime.pending import Pending
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.genome.reference import Genome
 
@@ -69,27 +71,30 @@ class GenomeReader(AlignmentReader):
         return Bases(sequences, path, RIGHT_GENOME)
 
     def _score_sorted(
-        self, scorer: Scorer, batches: Iterable[Batch], source: str, keep: Keep
+        self, score: Score, batches: Iterable[Pending[Batch]], source: str, keep: Keep
     ) -> None:
         """Most mates lie near each other, and need not go through the buckets."""
         if file_size(source) is None:  # A pipe cannot be read again if its NH tags mislead.
-            self._score_regrouped(scorer, batches, source, keep)
+            self._score_regrouped(score, batches, source, keep)
             return
         with self._each_name_once(keep) as keep_once:
-            rest = join_nearby(scorer, batches, keep_once, self._workers)
-            self._score_regrouped(scorer, rest, source, keep_once)
+            rest = join_nearby(score, batches, keep_once, self._workers)
+            for scored in map_regrouped(score, rest, source, self._workers, self._temp_dir):
+                keep_once(scored)
 
     def _score_in_order(
-        self, scorer: Scorer, batches: Iterable[Batch], source: str, keep: Keep
+        self, score: Score, batches: Iterable[Pending[Batch]], source: str, keep: Keep
     ) -> None:
         """A pipe is taken as it comes only if it begins with its mates side by side."""
         batches = iter(batches)
-        first = next(batches)
-        names = first.name_hashes()
+        first = next((batch for batch in batches if len(batch().records)), None)
+        if not first:
+            return
+        names = first().name_hashes()
         is_grouped = np.count_nonzero(np.diff(names)) < _MOST_NAMES_PER_RECORD * len(names)
         is_trusted = is_grouped or file_size(source) is not None
-        score = super()._score_in_order if is_trusted else self._score_regrouped
-        score(scorer, chain([first], batches), source, keep)
+        read = super()._score_in_order if is_trusted else self._score_regrouped
+        read(score, chain([first], batches), source, keep)
 
     def _check_early(self, source: str, tally: Item) -> None:
         checks.check_early(source, self._genome, tally)

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from bitseq_vb.arrays import Ints
 from bitseq_vb.formats.fastq.records import Reads
 from bitseq_vb.placement.alignments.source import file_size
 from bitseq_vb.placement.fragments import Output
@@ -66,13 +67,19 @@ def map_reads(
                 mapper = _mapper_for(is_long, name, sample, reading, workers)
             sizes = [file_size(source) for source in sources]
             progress.begin(f"Mapping {name}", sum(filter(None, sizes)) if all(sizes) else None)
-            for outputs in lane.map(partial(mapper, spool.reads_keeper())):
-                for output in outputs:
-                    spool.append(output.filled())
-                    tally.view(np.int64)[:] += output.tally.view(np.int64)
+            for counts in lane.map(partial(_spool_reads, mapper, spool, spool.reads_keeper())):
+                tally.view(np.int64)[:] += counts
     sample = sample.with_long_reads(workers)
     warnings = check_mapping(sample, reading.allow_unmapped, workers)
     return replace(sample, warnings=sample.warnings + doubts + warnings)
+
+
+def _spool_reads(mapper: Mapper, spool: Spool, keep: KeepReads | None, reads: Reads) -> Ints:
+    """Returns their tally, as plain integers."""
+    outputs = mapper(keep, reads)
+    for output in outputs:
+        spool.append(output.filled())
+    return np.sum([output.tally.view(np.int64) for output in outputs], axis=0)
 
 
 def _are_long(opening: Reads, reading: Reading) -> bool:

@@ -1,0 +1,21 @@
+"""Work that is put off, so that the thread which wants its result does it and has it in cache."""
+
+import threading
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+Value = TypeVar("Value")
+
+
+class Pending(Generic[Value]):
+    """The first thread to call this makes the value, and any others wait for it."""
+
+    def __init__(self, make: Callable[[], Value]) -> None:
+        self._make: Callable[[], Value] | None = make
+        self._lock = threading.Lock()
+
+    def __call__(self) -> Value:
+        with self._lock:
+            if self._make:
+                self._value, self._make = self._make(), None
+        return self._value
