@@ -107,8 +107,8 @@ def main(folder, trials):
     ]
     header, _ = split_header(iter([as_chunk(start)]), "test")
     fasta = read_fasta(write_fasta(folder / "t.fa", SEQUENCES), SERIAL)
-    transcriptome = match_transcriptome(header.names, header.lengths, fasta, "test")
-    targets, genes = targets_of(header, transcriptome, "test"), transcriptome.gene_numbers
+    transcriptome, numbers = match_transcriptome(header.names, header.lengths, fasta, "test")
+    targets, genes = targets_of(header, transcriptome, numbers), transcriptome.gene_numbers
     scorer = Scorer(targets, transcriptome.sequences, lambda: genes, header, "test")
 
     outcomes = Counter()

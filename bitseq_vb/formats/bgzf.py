@@ -77,9 +77,10 @@ def _measure_blocks(data: Bytes) -> tuple[int, int]:
 
 
 def _inflate_blocks(blocks: Bytes, size: int, source: str) -> Bytes:
-    # One call takes all the blocks, without the GIL. Asking for more than they hold makes it check
-    # every checksum. BytesIO takes the result over, and so makes it writable without a copy.
-    with suppress(*GZIP_ERRORS), igzip.open(io.BytesIO(b"".join([_BEFORE, blocks, _AFTER]))) as file:
+    members = io.BytesIO(b"".join([_BEFORE, blocks, _AFTER]))
+    with suppress(*GZIP_ERRORS), igzip.open(members) as file:
+        # One call takes all the blocks, without the GIL. Asking for more than they hold checks
+        # every checksum. BytesIO takes the result over, and so makes it writable without a copy.
         contents = io.BytesIO(file.read(size + 1))
         chunk = np.frombuffer(contents.getbuffer(), np.uint8)
         if len(chunk) == size:

@@ -4,6 +4,8 @@ import codecs
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -14,12 +16,16 @@ from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bases import CODES, Sequences
 from bitseq_vb.formats.files import open_bytes
 from bitseq_vb.limits import LONGEST_TRANSCRIPT
-from bitseq_vb.runtime.bits import PADDING, hash_bytes, mix
+from bitseq_vb.runtime.bits import PADDING, hash_bytes, load_u16, mix
 from bitseq_vb.runtime.jit import kernel
+from bitseq_vb.runtime.pending import Pending
+from bitseq_vb.runtime.text import SPAN, copy_bytes, find_byte
 from bitseq_vb.runtime.workers import Workers
 
 _CHUNK = 2 << 20
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
+_CODES_OF_PAIRS = (CODES << 4 | CODES[:, None]).ravel()
+_END = np.full(SPAN + 1, _NEWLINE, np.uint8)
 _ENTRY = np.dtype(
     [(name, np.int64) for name in ("title_start", "title_stop", "start", "length", "digest")]
 )
@@ -45,33 +51,48 @@ class _Part(NamedTuple):
     packed: Bytes
 
 
+class _Joined:
+    """The parts of a file, put end to end. Their order matters to all but the copying of bases."""
+
+    def __init__(self, room: int) -> None:
+        self.titles: list[str] = []
+        self.entries: list[Records] = []
+        self.sequence_hash = hashlib.sha256()
+        self.packed, self.size = np.empty(room, np.uint8), 0
+        self._copies: list[Pending[None]] = []
+
+    def add(self, part: _Part) -> Pending[None]:
+        """Returns the copying, for any thread to do."""
+        self.sequence_hash.update(part.letters.data)
+        part.entries["start"] += 2 * self.size
+        self.titles += part.titles
+        self.entries.append(part.entries)
+        start, self.size = self.size, self.size + len(part.packed)
+        if self.size + PADDING > len(self.packed):
+            for copy in self._copies:
+                copy()
+            self.packed, full = np.empty(2 * self.size + PADDING, np.uint8), self.packed
+            self.packed[:start] = full[:start]
+        self._copies.append(
+            Pending(partial(np.copyto, self.packed[start : self.size], part.packed))
+        )
+        return self._copies[-1]
+
+
 def read_fasta(path: Path, workers: Workers) -> Fasta:
-    titles: list[str] = []
-    entries = []
-    sequence_hash = hashlib.sha256()
-    # Room for a gzipped file's bases too. The pages that we do not touch cost nothing.
-    packed, packed_size = np.empty(2 * path.stat().st_size, np.uint8), 0
+    # Room for most gzipped files' bases too. The pages that we do not touch cost nothing.
+    joined = _Joined(2 * path.stat().st_size)
     with open_bytes(path) as file:
-        for part in workers.map(_parse, _whole_entries(file, path)):
-            sequence_hash.update(part.letters.data)
-            part.entries["start"] += 2 * packed_size
-            titles += part.titles
-            entries.append(part.entries)
-            start, packed_size = packed_size, packed_size + len(part.packed)
-            if packed_size + PADDING > len(packed):
-                packed, full = np.empty(2 * packed_size + PADDING, np.uint8), packed
-                packed[:start] = full[:start]
-                del full
-            packed[start:packed_size] = part.packed
-    table = np.concatenate(entries)
-    names = [title.split(maxsplit=1)[0] if title else "" for title in titles]
+        workers.run(call, map(joined.add, workers.map(_parse, _whole_entries(file, path))))
+    table, packed = np.concatenate(joined.entries), joined.packed[: joined.size + PADDING]
+    names = [title.split(maxsplit=1)[0] if title else "" for title in joined.titles]
     return Fasta(
         path,
-        titles,
+        joined.titles,
         names,
-        Sequences(packed[: packed_size + PADDING], table["start"].copy(), table["length"].copy()),
+        Sequences(packed, table["start"].copy(), table["length"].copy()),
         table["digest"].copy(),
-        sequence_hash.hexdigest(),
+        joined.sequence_hash.hexdigest(),
         hashlib.sha256("".join(names).encode()).hexdigest(),
     )
 
@@ -95,13 +116,14 @@ def _whole_entries(file: BinaryIO, path: Path) -> Iterator[list[Bytes]]:
 
 
 def _parse(pieces: list[Bytes]) -> _Part:
-    text = np.concatenate(pieces)
+    text = np.concatenate([*pieces, _END])
     marks = np.flatnonzero(text == ord(">"))
     marks = marks[(marks == 0) | np.isin(text[marks - 1], (_NEWLINE, _RETURN))]
     entries = np.empty(len(marks), _ENTRY)
-    letters = np.empty(len(text) + 1, np.uint8)
+    letters = np.empty(len(text), np.uint8)
     packed = np.empty(len(text) // 2 + len(marks) + PADDING, np.uint8)
-    letter_count, byte_count = _pack(text, np.append(marks, len(text)), entries, letters, packed)
+    edges = np.append(marks, len(text) - len(_END))
+    letter_count, byte_count = _pack(text, edges, entries, letters, packed)
     spans = zip(entries["title_start"].tolist(), entries["title_stop"].tolist(), strict=True)
     chunk = text.data
     titles = [str(chunk[start:stop], errors="replace").strip() for start, stop in spans]
@@ -121,10 +143,11 @@ def _pack(
             at += 1
         entry.title_stop = at
 
-        body, own, length = text[at:stop], letters[letter_count:], 0
-        for position in range(len(body)):
-            own[np.uint64(length)] = body[position]
-            length += body[position] > _SPACE
+        own, length = letters[letter_count:], 0
+        while at < stop:
+            space = find_byte(text, at, 0, _SPACE)
+            copy_bytes(text, at, space - at, own, length)
+            at, length = space + 1, length + space - at
         own[length] = 0
         letter_count += length
 
@@ -132,7 +155,7 @@ def _pack(
         size = (length + 1) // 2 if length <= LONGEST_TRANSCRIPT else 0
         pairs = packed[byte_count:]
         for pair in range(size):
-            pairs[pair] = CODES[own[2 * pair]] << 4 | CODES[own[2 * pair + 1]]
+            pairs[pair] = _CODES_OF_PAIRS[load_u16(own, 2 * pair)]
         entry.start, entry.length = 2 * byte_count, length
         entry.digest = mix(hash_bytes(pairs, 0, size), length)
         byte_count += size

@@ -16,6 +16,7 @@ from bitseq_vb.placement.long.novelty import NovelIsoforms
 from bitseq_vb.placement.long.pricing import without_overhangs
 from bitseq_vb.placement.placements import Placed
 from bitseq_vb.placement.sample import Sample
+from bitseq_vb.runtime.pending import Pending
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.settings import USUAL_FRAGMENT_MEAN, USUAL_FRAGMENT_SD, Reading
 
@@ -41,22 +42,22 @@ def learn_library(sample: Sample, reading: Reading, workers: Workers) -> Library
     layout, lengths = strand.layout, sample.transcriptome.sequences.lengths
     with_bias = reading.bias and reading.length_correction
     most = PLACEMENTS_FOR_BIAS if with_bias and not sample.long_reads else PLACEMENTS_FOR_LENGTHS
-    training = Training(sample.spool, strand, most, workers)
+    train = partial(Training, sample.spool, strand, most, workers)
+    training = Pending(train)
 
     name, reason, warnings = _choose_protocol(sample, strand, training, reading)
     prepare, novel = Library.prepare, None
     if sample.long_reads:
         novel = sample.long_reads.novel if name == "long" else None
         prepare = novel.add_placements if novel else partial(without_overhangs, lengths=lengths)
-        del training
-        training = Training(sample.spool, strand, most, workers, prepare)
+        training = Pending(partial(train, prepare))
     protocol: Protocol
     if name == "fragments":
-        protocol = learn_fragments(sample, layout, training, reading, workers)
+        protocol = learn_fragments(sample, layout, training(), reading, workers)
     elif name == "tags":
-        protocol = learn_tags(lengths, training)
+        protocol = learn_tags(lengths, training())
     else:
-        protocol = learn_long_reads(novel.target_lengths if novel else lengths, training)
+        protocol = learn_long_reads(novel.target_lengths if novel else lengths, training())
 
     description = strand.describe() | {
         "pairs": layout.pairs,
@@ -76,12 +77,12 @@ def learn_library(sample: Sample, reading: Reading, workers: Workers) -> Library
 
 
 def _choose_protocol(
-    sample: Sample, strand: Strand, training: Training, reading: Reading
+    sample: Sample, strand: Strand, training: Pending[Training], reading: Reading
 ) -> tuple[str, str, list[str]]:
     """The protocol, the reason for it, and any warning. What the user states wins."""
     if reading.protocol != "auto":
         return reading.protocol, "stated", []
-    name, reason = detect_protocol(training, sample.transcriptome.sequences.lengths)
+    name, reason = detect_protocol(training(), sample.transcriptome.sequences.lengths)
     if name == "fragments" or not (reading.states_lengths and reading.length_correction):
         return name, reason, []
     longest = (reading.fragment_mean or USUAL_FRAGMENT_MEAN) + 3 * (

@@ -7,11 +7,12 @@ import numpy as np
 
 from bitseq_vb.arrays import Ints
 from bitseq_vb.runtime.bits import prefetch
-from bitseq_vb.runtime.jit import kernel
+from bitseq_vb.runtime.jit import inlined, kernel
 
 DROP_UNIT = 1 << 20
 """Drops in log likelihood are whole numbers of this fraction of a nat."""
 NOISE = -1
+_AHEAD = 6
 
 
 class Rows(NamedTuple):
@@ -85,7 +86,7 @@ def _insert(rows: Rows, chosen: Ints, slots: Ints, kept: Rows, count: int) -> tu
     """Add rows to `kept` until it is full. Returns how many were added, and its new size."""
     mask = len(slots) - 1
     for done, row in enumerate(chosen):
-        prefetch(slots, rows.keys[chosen[min(done + 8, len(chosen) - 1)]] & mask)
+        _prefetch_matches(rows.keys, chosen[done:], slots, kept)
         key, start = rows.keys[row], rows.edges[row]
         size, slot = rows.edges[row + 1] - start, key & mask
         while slots[slot] >= 0:
@@ -107,6 +108,19 @@ def _insert(rows: Rows, chosen: Ints, slots: Ints, kept: Rows, count: int) -> tu
                 kept.drops[first + entry] = rows.drops[start + entry]
             count += 1
     return len(chosen), count
+
+
+@inlined
+def _prefetch_matches(keys: Ints, coming: Ints, slots: Ints, kept: Rows) -> None:
+    """A kept row is three loads away, so each load is begun for a row nearer than the last."""
+    if len(coming) > 3 * _AHEAD:
+        mask = len(slots) - 1
+        prefetch(slots, keys[coming[3 * _AHEAD]] & mask)
+        match = slots[keys[coming[2 * _AHEAD]] & mask]
+        prefetch(kept.keys, match)
+        prefetch(kept.counts, match)
+        prefetch(kept.edges, match)
+        prefetch(kept.drops, kept.edges[max(slots[keys[coming[_AHEAD]] & mask], 0)])
 
 
 @kernel

@@ -1,6 +1,5 @@
 """The step that all doors share: from one fragment's hits to its placements and the tally."""
 
-import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -28,19 +27,15 @@ class Scratch(NamedTuple):
     gaps: Ints
     cigar: Bytes
 
-
-class ScratchPerThread(threading.local):
-    def __init__(self) -> None:
+    @classmethod
+    def empty(cls) -> "Scratch":
         most = MOST_ALIGNMENTS_PER_FRAGMENT
-        self._scratch = Scratch(
+        return cls(
             np.empty(most, HIT),
             np.empty(most, np.int64),
             np.empty((2 * MOST_GAPS, 2), np.int64),
             np.empty(4 << 16, np.uint8),
         )
-
-    def own(self) -> Scratch:
-        return self._scratch
 
 
 class Output(NamedTuple):

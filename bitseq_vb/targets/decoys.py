@@ -31,7 +31,7 @@ def transcripts_in(fasta: Fasta) -> tuple[Transcriptome, list[str]]:
     if count > MOST_TRANSCRIPTS:
         cause = f"it has {count:,} transcripts, and the limit is {MOST_TRANSCRIPTS:,}"
         raise InputError(fasta.path, cause, "Give a smaller set")
-    found = match_transcriptome(names[:count], lengths[:count], fasta, str(fasta.path))
+    found, _ = match_transcriptome(names[:count], lengths[:count], fasta, str(fasta.path))
     if count == len(names):
         return found, []
     return found, [

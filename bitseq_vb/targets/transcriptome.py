@@ -70,8 +70,11 @@ def shared_fraction(sequences: Sequences) -> float:
 
 def match_transcriptome(
     names: list[str], lengths: Ints, fasta: Fasta, source: str
-) -> Transcriptome:
-    """Find the sequence of each header entry of `source`. One without is refused only if used."""
+) -> tuple[Transcriptome, Ints]:
+    """Find the sequence of each header entry of `source`. One without is refused only if used.
+
+    Also returns the number that each entry has in the transcriptome.
+    """
     _refuse_chromosomes(names, lengths, source)
     matches = match_names(names, fasta.names)
     found = matches != UNMATCHED
@@ -94,15 +97,15 @@ def match_transcriptome(
         raise InputError(fasta.path, cause, RIGHT_FASTA)
 
     lacking = sorted(np.flatnonzero(~found).tolist(), key=names.__getitem__)
-    order = [*np.argsort(matches)[len(lacking) :].tolist(), *lacking]
-    names, lengths = [names[entry] for entry in order], lengths[order]
+    order = np.append(np.argsort(matches)[len(lacking) :], lacking).astype(np.int64)
+    names, lengths = [names[entry] for entry in order.tolist()], lengths[order]
     matches, found = matches[order], found[order]
     starts = np.where(found, fasta.sequences.starts[matches], NO_SEQUENCE)
     digests = np.where(found, fasta.digests[matches], np.arange(len(names)))
     _, first, group = np.unique(digests, return_index=True, return_inverse=True)
     titles = [fasta.titles[match] if match != UNMATCHED else "" for match in matches.tolist()]
     sequences = Sequences(fasta.sequences.packed, starts, lengths)
-    return Transcriptome(fasta, names, titles, sequences, first[group])
+    return Transcriptome(fasta, names, titles, sequences, first[group]), np.argsort(order)
 
 
 def _refuse_chromosomes(names: list[str], lengths: Ints, source: str) -> None:

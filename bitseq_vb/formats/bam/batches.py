@@ -30,6 +30,19 @@ class Batch(NamedTuple):
         _hash_names(self.data, self.records, hashes)
         return hashes
 
+    def groups(self) -> "Groups":
+        """The runs of records that share a name."""
+        names, edges = np.empty((2, len(self.records) + 1), np.int64)
+        count = _group_by_name(self.data, self.records, names, edges)
+        return Groups(names[:count].copy(), edges[: count + 1])
+
+
+class Groups(NamedTuple):
+    """Fragments, each a range of a batch's records."""
+
+    names: Ints
+    edges: Ints
+
 
 def too_many_alignments(source: str) -> InputError:
     cause = f"one read name has more than {MOST_ALIGNMENTS_PER_FRAGMENT:,} alignments, the limit"
@@ -53,7 +66,9 @@ def cut_batches(chunks: Iterable[Pending[Bytes]], source: str) -> Iterator[Pendi
     batch = None
     for chunk in chunks:
         yield (batch := Pending(partial(cut, chunk, batch, False)))
-    yield Pending(partial(cut, Pending(lambda: np.zeros(HEADROOM + PADDING, np.uint8)), batch, True))
+    yield Pending(
+        partial(cut, Pending(lambda: np.zeros(HEADROOM + PADDING, np.uint8)), batch, True)
+    )
 
 
 class _Cutter:
@@ -132,6 +147,17 @@ def _start_of_last_name(data: Bytes, records: Ints) -> int:
     while first and name_hash(data, records[first - 1]) == name_hash(data, records[first]):
         first -= 1
     return first
+
+
+@kernel
+def _group_by_name(data: Bytes, records: Ints, names: Ints, edges: Ints) -> int:
+    count = last = 0
+    for index, at in enumerate(records):
+        prefetch(data, records[min(index + 16, len(records) - 1)] + FIXED_FIELDS)
+        names[count], edges[count] = name_hash(data, at), index
+        count, last = count + ((index == 0) | (names[count] != last)), names[count]
+    edges[count] = len(records)
+    return count
 
 
 @kernel

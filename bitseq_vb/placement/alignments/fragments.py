@@ -8,7 +8,7 @@ import numpy as np
 
 from bitseq_vb.arrays import Bytes, Ints
 from bitseq_vb.errors import InputError
-from bitseq_vb.formats.bam.batches import Batch, too_many_alignments
+from bitseq_vb.formats.bam.batches import Batch, Groups, too_many_alignments
 from bitseq_vb.formats.bam.header import Header
 from bitseq_vb.formats.bam.records import (
     FIXED_FIELDS,
@@ -33,10 +33,10 @@ from bitseq_vb.placement.alignments.hits import (
     Targets,
     find_hits,
 )
-from bitseq_vb.placement.fragments import NO_ROOM, Output, Scratch, ScratchPerThread, add_fragment
+from bitseq_vb.placement.fragments import NO_ROOM, Output, Scratch, add_fragment
 from bitseq_vb.placement.hits import Fragment
-from bitseq_vb.placement.long.alignments import LongOutput, LongScratchPerThread, Source
-from bitseq_vb.placement.long.bam import Groups, score_long_reads, split_by_length
+from bitseq_vb.placement.long.alignments import LongOutput, LongScratch, Source
+from bitseq_vb.placement.long.bam import score_long_reads, split_by_length
 from bitseq_vb.placement.mate_search import ON_EVERY_TARGET
 from bitseq_vb.placement.pairing import PARTNERS
 from bitseq_vb.placement.placements import SINGLE, Placed
@@ -44,6 +44,7 @@ from bitseq_vb.placement.sample import TALLY
 from bitseq_vb.placement.scored_reads import KeepReads, ScoredReads
 from bitseq_vb.runtime.bits import load_i32, prefetch
 from bitseq_vb.runtime.jit import inlined, kernel, subroutine
+from bitseq_vb.runtime.per_thread import PerThread
 from bitseq_vb.runtime.text import SPAN
 from bitseq_vb.targets.transcriptome import RIGHT_FASTA
 
@@ -77,12 +78,10 @@ class Scorer:
         """`genes` numbers each target's gene. It is called only if there are long reads."""
         self._targets, self._sequences, self._genes = targets, sequences, genes
         self._header, self._source = header, source
-        self._scratch, self._long_scratch = ScratchPerThread(), LongScratchPerThread()
+        self._scratch, self._long_scratch = PerThread(Scratch.empty), PerThread(LongScratch.empty)
 
     def __call__(self, batch: Batch) -> Scored:
-        hashes = batch.name_hashes()
-        starts = np.flatnonzero(np.concatenate([[True], hashes[1:] != hashes[:-1]])[: len(hashes)])
-        groups = Groups(hashes[starts], np.append(starts, len(hashes)))
+        groups = batch.groups()
         short, long = split_by_length(batch, groups, self._header.has_long_reads)
         outputs: list[Output | LongOutput] = []
         if short:
@@ -136,7 +135,7 @@ class Scorer:
 
     def _fill_long(self, batch: Batch, groups: Groups, output: LongOutput) -> tuple[int, int, int]:
         source = Source(batch.data, batch.data, self._sequences, self._genes())
-        scratch = self._long_scratch.own
+        scratch = self._long_scratch.own()
         return score_long_reads(batch, groups, self._targets, source, scratch, output)
 
     def _explain(self, fault: int, entry: int, record: Bytes) -> InputError:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bitseq_vb.arrays import Item, Records
+from bitseq_vb.arrays import Ints, Item, Records
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bam.alternatives import index_names
 from bitseq_vb.formats.bam.batches import Batch, cut_batches
@@ -164,15 +164,16 @@ class SampleReader(AlignmentReader):
         self._transcriptome: Transcriptome | None = None
 
     def _scorer(self, header: Header, source: str) -> Scorer:
-        known = self._transcriptome = self._transcriptome or replace(
-            match_transcriptome(header.names, header.lengths, self._fasta, source),
-            gene_map=self._gene_map,
-        )
-        targets = targets_of(header, known, source)
+        if known := self._transcriptome:
+            numbers = _numbers_in(known, header, source)
+        else:
+            found, numbers = match_transcriptome(header.names, header.lengths, self._fasta, source)
+            known = self._transcriptome = replace(found, gene_map=self._gene_map)
+        targets = targets_of(header, known, numbers)
         return Scorer(targets, known.sequences, lambda: known.gene_numbers, header, source)
 
     def _bases(self, header: Header, source: str) -> Bases:
-        found = match_transcriptome(header.names, header.lengths, self._fasta, source)
+        found, _ = match_transcriptome(header.names, header.lengths, self._fasta, source)
         known = np.flatnonzero(found.sequences.starts != NO_SEQUENCE).tolist()
         sequences = ((found.names[index], found.sequences.letters(index)) for index in known)
         path = self._fasta.path
@@ -197,18 +198,20 @@ class SampleReader(AlignmentReader):
         return Sample(name, self._transcriptome, self._spool, tally, warnings)
 
 
-def targets_of(header: Header, transcriptome: Transcriptome, source: str) -> Targets:
-    """What a header's entries stand for. A later lane may list them in another order."""
-    order = np.arange(len(header.names))
-    if header.names != transcriptome.names:
-        index = {name: number for number, name in enumerate(transcriptome.names)}
-        order = np.array([index.get(name, -1) for name in header.names])
-    sequences = transcriptome.sequences
-    same_names = len(order) == len(transcriptome.names) and order.min() >= 0
-    if not same_names or (sequences.lengths[order] != header.lengths).any():
+def targets_of(header: Header, transcriptome: Transcriptome, numbers: Ints) -> Targets:
+    """What a header's entries stand for, given their `numbers` in the transcriptome."""
+    entries = np.empty(len(numbers), TARGET)
+    entries["start"], entries["length"] = transcriptome.sequences.starts[numbers], header.lengths
+    entries["transcript"] = transcriptome.representative[numbers]
+    return Targets(transcriptome.sequences.packed, entries, index_names(header.names))
+
+
+def _numbers_in(transcriptome: Transcriptome, header: Header, source: str) -> Ints:
+    """A later lane may list the transcripts in another order."""
+    index = {name: number for number, name in enumerate(transcriptome.names)}
+    numbers = np.array([index.get(name, -1) for name in header.names])
+    same_names = len(numbers) == len(index) and numbers.min() >= 0
+    if not same_names or (transcriptome.sequences.lengths[numbers] != header.lengths).any():
         cause = "its header lists other transcripts than the first file's"
         raise InputError(source, cause, "Align all of a sample's files to one reference")
-    entries = np.empty(len(order), TARGET)
-    entries["start"], entries["length"] = sequences.starts[order], header.lengths
-    entries["transcript"] = transcriptome.representative[order]
-    return Targets(sequences.packed, entries, index_names(header.names))
+    return numbers

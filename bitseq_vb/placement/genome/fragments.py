@@ -1,14 +1,13 @@
 """The kernel that turns a batch of genome alignments into placements."""
 
-import threading
+from functools import partial
 
 import numpy as np
 
 from bitseq_vb.arrays import Bytes, Ints, Item, Records
-from bitseq_vb.formats.bam.batches import Batch
+from bitseq_vb.formats.bam.batches import Batch, Groups
 from bitseq_vb.formats.bam.header import Header
 from bitseq_vb.formats.bam.records import ABSENT, PAIRED, QC_FAILED, decode
-from bitseq_vb.limits import LONGEST_READ, MOST_ALIGNMENTS_PER_FRAGMENT
 from bitseq_vb.placement.alignments.fragments import Scorer
 from bitseq_vb.placement.alignments.hits import (
     FINE,
@@ -20,31 +19,17 @@ from bitseq_vb.placement.alignments.hits import (
 )
 from bitseq_vb.placement.alignments.stored_reads import has_equals_signs, read_of
 from bitseq_vb.placement.fragments import NO_ROOM, Output, Scratch, add_fragment
-from bitseq_vb.placement.genome.anchors import ANCHOR, find_anchors
+from bitseq_vb.placement.genome.anchors import find_anchors
 from bitseq_vb.placement.genome.bases import Reference, copy_matches
 from bitseq_vb.placement.genome.projection import DISCORDANT, TOO_MANY_HITS, Room, project
 from bitseq_vb.placement.hits import Fragment
 from bitseq_vb.placement.long.alignments import LongOutput, Source
-from bitseq_vb.placement.long.bam import Groups
-from bitseq_vb.placement.long.genome import LongRoomPerThread, Places, project_long_reads
+from bitseq_vb.placement.long.genome import LongRoom, Places, project_long_reads
 from bitseq_vb.placement.mate_search import IF_UNPAIRED
 from bitseq_vb.placement.scoring import NO_READ, Read
-from bitseq_vb.runtime.bits import PADDING
 from bitseq_vb.runtime.jit import inlined, kernel
+from bitseq_vb.runtime.per_thread import PerThread
 from bitseq_vb.targets.genome.reference import Genome
-
-
-class _RoomPerThread(threading.local):
-    def __init__(self, targets: int) -> None:
-        most = MOST_ALIGNMENTS_PER_FRAGMENT
-        self.own = Room(
-            np.empty(most, ANCHOR),
-            np.empty(most, np.int32),
-            np.empty(most, np.int32),
-            np.zeros(targets, np.uint8),
-            np.empty(LONGEST_READ // 2 + PADDING, np.uint8),
-            np.empty(1, np.int32),
-        )
 
 
 class GenomeScorer(Scorer):
@@ -52,8 +37,8 @@ class GenomeScorer(Scorer):
 
     def __init__(self, contigs: Targets, genome: Genome, header: Header, source: str) -> None:
         super().__init__(contigs, genome.sequences, lambda: genome.gene_numbers, header, source)
-        self._genome, self._room = genome, _RoomPerThread(genome.first_stretch)
-        self._long_room = LongRoomPerThread()
+        self._genome, self._room = genome, PerThread(partial(Room.empty, genome.first_stretch))
+        self._long_room = PerThread(LongRoom.empty)
         self._reference = Reference(
             genome.index,
             genome.sequences,
@@ -63,11 +48,11 @@ class GenomeScorer(Scorer):
         )
 
     def _fill(self, batch: Batch, edges: Ints, names: Ints, output: Output) -> tuple[int, int, int]:
-        scratch, room = self._scratch.own(), self._room.own
+        scratch, room = self._scratch.own(), self._room.own()
         return _score(batch, edges, names, self._targets, self._reference, room, scratch, output)
 
     def _fill_long(self, batch: Batch, groups: Groups, output: LongOutput) -> tuple[int, int, int]:
-        genome, room, scratch = self._genome, self._long_room.own, self._long_scratch.own
+        genome, room, scratch = self._genome, self._long_room.own(), self._long_scratch.own()
         places = Places(self._targets.entries, genome.index, genome.first_window)
         source = Source(batch.data, room.words.view(np.uint8), genome.sequences, self._genes())
         return project_long_reads(batch, groups, places, source, room, scratch, output)

@@ -7,15 +7,19 @@ the intron, and those reads are the evidence about junctions.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from bitseq_vb.arrays import Bytes, Ints, Item, Records
 from bitseq_vb.formats.bam.records import ABSENT, decode, integer_tag, tag_key
+from bitseq_vb.limits import LONGEST_READ, MOST_ALIGNMENTS_PER_FRAGMENT
 from bitseq_vb.placement.extension import Span, fit_read
 from bitseq_vb.placement.fragments import Scratch
+from bitseq_vb.placement.genome.anchors import ANCHOR
 from bitseq_vb.placement.genome.bases import Reference, copy_matches
 from bitseq_vb.placement.hits import HIGHEST_COST, Fragment, fill_hit, read_of_mate
 from bitseq_vb.placement.placements import COST_UNIT, LONGEST_FRAGMENT
 from bitseq_vb.placement.scoring import Alignment, Read, on_strand
-from bitseq_vb.runtime.bits import widen
+from bitseq_vb.runtime.bits import PADDING, widen
 from bitseq_vb.runtime.jit import inlined, subroutine
 from bitseq_vb.targets.genome.exon_index import find_exons
 from bitseq_vb.targets.genome.reference import WINDOW_BITS
@@ -41,6 +45,18 @@ class Room(NamedTuple):
     """For each target, a bit for each mate that proposes it. Zero between fragments."""
     bases: Bytes
     one: Ints
+
+    @classmethod
+    def empty(cls, targets: int) -> "Room":
+        most = MOST_ALIGNMENTS_PER_FRAGMENT
+        return cls(
+            np.empty(most, ANCHOR),
+            np.empty(most, np.int32),
+            np.empty(most, np.int32),
+            np.zeros(targets, np.uint8),
+            np.empty(LONGEST_READ // 2 + PADDING, np.uint8),
+            np.empty(1, np.int32),
+        )
 
 
 @inlined

@@ -1,6 +1,5 @@
 """What a door hands over for a long read: its alignments to transcripts, with their errors."""
 
-import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -54,10 +53,9 @@ class LongScratch(NamedTuple):
     verdicts: Ints
     counts: Ints
 
-
-class LongScratchPerThread(threading.local):
-    def __init__(self) -> None:
-        self.own = LongScratch(
+    @classmethod
+    def empty(cls) -> "LongScratch":
+        return cls(
             np.empty(MOST_ALIGNMENTS_PER_FRAGMENT, ALIGNMENT),
             np.empty(MOST_PARTS, np.int64),
             np.empty(MOST_PARTS, np.int64),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bitseq_vb.arrays import Bools, Ints, Item, edges_of
-from bitseq_vb.formats.bam.batches import Batch
+from bitseq_vb.formats.bam.batches import Batch, Groups
 from bitseq_vb.formats.bam.records import (
     ABSENT,
     DELETION,
@@ -67,13 +67,6 @@ LONGEST_SHORT_READ = 310
 NM = tag_key("NM")
 # By CIGAR operation: whether it uses up bases of the read, and of the target.
 _IN_READ, _IN_TARGET, _VALID = 0b110010011, 0b110001101, 0b111111111
-
-
-class Groups(NamedTuple):
-    """Fragments, each a range of a batch's records."""
-
-    names: Ints
-    edges: Ints
 
 
 class Shape(NamedTuple):

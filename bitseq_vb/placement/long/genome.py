@@ -1,12 +1,11 @@
 """The kernel that takes long reads from their alignments to a genome."""
 
-import threading
 from typing import NamedTuple
 
 import numpy as np
 
 from bitseq_vb.arrays import Ints, Item, Records
-from bitseq_vb.formats.bam.batches import Batch
+from bitseq_vb.formats.bam.batches import Batch, Groups
 from bitseq_vb.formats.bam.records import ABSENT, HARD_CLIP, QC_FAILED, Cigar, cigar_of, decode
 from bitseq_vb.limits import LONGEST_READ, MOST_ALIGNMENTS_PER_FRAGMENT
 from bitseq_vb.placement.alignments.hits import FINE, MALFORMED, SHARED_NAME, TOO_MANY, survey
@@ -20,7 +19,7 @@ from bitseq_vb.placement.long.alignments import (
     set_clips,
     set_read,
 )
-from bitseq_vb.placement.long.bam import Groups, bases_for, is_aligned
+from bitseq_vb.placement.long.bam import bases_for, is_aligned
 from bitseq_vb.placement.long.loci import (
     LOCUS,
     SEGMENT,
@@ -56,7 +55,7 @@ class Places(NamedTuple):
     first_window: int
 
 
-class Room(NamedTuple):
+class LongRoom(NamedTuple):
     """One thread's scratch space. The pages that stay unused cost nothing."""
 
     loci: Records
@@ -66,10 +65,9 @@ class Room(NamedTuple):
     """The CIGARs of a read's alignments to transcripts."""
     canvas: Canvas
 
-
-class LongRoomPerThread(threading.local):
-    def __init__(self) -> None:
-        self.own = Room(
+    @classmethod
+    def empty(cls) -> "LongRoom":
+        return cls(
             np.empty(_MOST_LOCI, LOCUS),
             np.empty(_MOST_LOCI, SEGMENT),
             np.empty(MOST_ALIGNMENTS_PER_FRAGMENT, np.int64),
@@ -84,7 +82,7 @@ def project_long_reads(
     groups: Groups,
     places: Places,
     source: Source,
-    room: Room,
+    room: LongRoom,
     scratch: LongScratch,
     output: LongOutput,
 ) -> tuple[int, int, int]:
@@ -136,7 +134,7 @@ def _align(
     fullest: Read,
     places: Places,
     source: Source,
-    room: Room,
+    room: LongRoom,
     alignments: Records,
     count: int,
 ) -> tuple[int, int]:
@@ -177,7 +175,7 @@ def _project(
     exons: Records,
     chosen: Ints,
     source: Source,
-    room: Room,
+    room: LongRoom,
     word: int,
 ) -> bool:
     """Fill in the alignment to the transcript of the `chosen` exons, with its CIGAR at `word`."""

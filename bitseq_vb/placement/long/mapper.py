@@ -12,7 +12,7 @@ import numpy as np
 from bitseq_vb.arrays import Bytes, Ints, runs
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.bam.alternatives import index_names
-from bitseq_vb.formats.bam.batches import Batch
+from bitseq_vb.formats.bam.batches import Batch, Groups
 from bitseq_vb.formats.bam.header import Header
 from bitseq_vb.formats.bam.records import FIXED_FIELDS, REVERSE, SECONDARY, SKIP, SOFT_CLIP, tag_key
 from bitseq_vb.formats.bases import NO_SEQUENCE, spell
@@ -20,7 +20,7 @@ from bitseq_vb.formats.fastq.records import Reads
 from bitseq_vb.placement.alignments.fragments import Scorer
 from bitseq_vb.placement.alignments.hits import TARGET, Targets
 from bitseq_vb.placement.long.alignments import LongOutput
-from bitseq_vb.placement.long.bam import LONGEST_SHORT_READ, Groups
+from bitseq_vb.placement.long.bam import LONGEST_SHORT_READ
 from bitseq_vb.placement.scored_reads import KeepReads
 from bitseq_vb.runtime.bits import PADDING
 from bitseq_vb.targets.transcriptome import Transcriptome

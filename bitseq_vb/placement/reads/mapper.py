@@ -9,7 +9,7 @@ from bitseq_vb.arrays import Bytes, Ints, Records
 from bitseq_vb.formats.bases import NO_SEQUENCE, Sequences
 from bitseq_vb.formats.fastq.records import Reads
 from bitseq_vb.limits import MOST_ALIGNMENTS_PER_FRAGMENT
-from bitseq_vb.placement.fragments import NO_ROOM, Output, Scratch, ScratchPerThread, add_fragment
+from bitseq_vb.placement.fragments import NO_ROOM, Output, Scratch, add_fragment
 from bitseq_vb.placement.hits import Fragment
 from bitseq_vb.placement.mate_search import IF_UNPAIRED
 from bitseq_vb.placement.pairing import PARTNERS
@@ -57,7 +57,7 @@ class ShortReadMapper(threading.local):
         seeds = np.empty(2 * _BLOCK * FIRST_SEEDS, SEED)
         candidates = np.empty(len(seeds) * COMMON, CANDIDATE)
         self._block = _Block(seeds, candidates, np.zeros(2 * _BLOCK + 1, np.int64))
-        self._scratch = ScratchPerThread().own()
+        self._scratch = Scratch.empty()
         self._placements = np.empty(_PLACEMENTS, PLACEMENT)
 
     def __call__(self, keep: KeepReads | None, reads: Reads) -> list[Output]:
