@@ -70,13 +70,15 @@ def write_sorted(
     temp_dir: Path | None,
 ) -> None:
     """`path` must be in a folder of its own."""
+    # With helpers, samtools leaves all the compressing to them.
+    helpers = threads if threads > 1 else 0
     index = _CSI if lengths.max() > _LONGEST_FOR_BAI else _BAI
     with (
         tempfile.TemporaryDirectory(prefix="bitseq-vb-", dir=temp_dir) as folder,
         Path(folder, "messages").open("w+", errors="replace") as messages,
     ):
         header = _header(Path(folder, "header.bam"), names, lengths, stamp)
-        command = [*SAMTOOLS, "sort", "--no-PG", "--write-index", "-@", str(threads - 1)]
+        command = [*SAMTOOLS, "sort", "--no-PG", "--write-index", "-@", str(helpers)]
         command += ["-l", "1", "-m", f"{max(_SORT_MEGABYTES // threads, 32)}M"]
         command += ["-T", str(Path(folder, "part").resolve())]
         # The files are renamed later, as htslib would take a name such as s3:a.bam for an address.

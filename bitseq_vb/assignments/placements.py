@@ -1,6 +1,5 @@
 """Keeping each fragment's own likelihoods, which the table merges with those of others."""
 
-import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -37,7 +36,6 @@ class KeptPlacements(Batches):
 
     def __init__(self, folder: Path | None) -> None:
         super().__init__(WEIGHED_FRAGMENT, WEIGHED, folder)
-        self._lock = threading.Lock()
         self.lengths = np.zeros((len(SHAPES), LONGEST_FRAGMENT + 1), np.int64)
         """How many fragments on transcripts have each shape and length."""
 
@@ -93,8 +91,8 @@ class KeptPlacements(Batches):
         firsts = weighed.take(edges_of(kept["placements"])[:-1])
         firsts = np.compress(firsts["column"] < transcripts, firsts)
         shapes = np.where(firsts["kind"] >> 1 == SINGLE, FORWARD_READ + firsts["reverse"], PAIR)
+        self.extend(Placed(kept, weighed))
         with self._lock:
-            self.extend(Placed(kept, weighed))
             np.add.at(self.lengths, (shapes, firsts["length"]), 1)
 
 

@@ -62,7 +62,8 @@ def converted_to_bam(
         file.seek(0)
     ours, theirs = os.pipe()
     command = [*SAMTOOLS, "view", "-u", "--no-PG", *options]
-    command += ["-@", str(threads - 1), "-o", f"/dev/fd/{theirs}", "-"]
+    # Its own thread and one of ours come before any helpers.
+    command += ["-@", str(max(threads - 2, 0)), "-o", f"/dev/fd/{theirs}", "-"]
     with (
         os.fdopen(ours, "rb") as output,
         os.fdopen(theirs, "wb") as their_end,
@@ -81,6 +82,7 @@ def converted_to_bam(
         failures: list[Exception] = []
 
         def read_converted(size: int) -> bytes:
+            size = min(size, PIECE // 2)  # The pipe fills again while we work on this.
             data = output.read(size)
             if len(data) < size:
                 status = process.wait()
