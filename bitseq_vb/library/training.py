@@ -1,7 +1,9 @@
 """The fragments that the library model is learned from, and their rough assignment by EM."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import reduce
+from operator import iadd
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,10 +17,14 @@ from bitseq_vb.runtime.ragged import join_arrays, take_rows
 from bitseq_vb.runtime.workers import Workers
 
 _CLEAR_OF_NOISE = 10 * COST_UNIT
-_PLACEMENTS_PER_PART = 1 << 15
+_FEWEST_IN_PART = 1 << 16
+_UNIT = np.float32(2**32)
+"""Shares are added up as integers, so that the sums do not depend on the number of threads."""
 
 
 class _Part(NamedTuple):
+    first: int
+    """The number of its first placement."""
     edges: Ints
     placements: Records
     transcripts: Ints
@@ -61,39 +67,45 @@ class Training:
         weights = np.empty_like(self.posterior)
         self._parts = []
         # Each part costs a vector of sums, so it must have several placements for every target.
-        # Their number follows the data and not the threads, so that the sums keep their bits.
-        size = max(_PLACEMENTS_PER_PART, 2 * int(self.transcripts.max(initial=0)))
-        for first, last in balanced_ranges(self.edges, 8 * (len(weights) // (8 * size) + 1)):
+        size = max(_FEWEST_IN_PART, 2 * int(self.transcripts.max(initial=0)))
+        for first, last in balanced_ranges(
+            self.edges, min(workers.threads, len(weights) // size + 1)
+        ):
             edges, own = self.edges[first : last + 1], slice(self.edges[first], self.edges[last])
             arrays = self.placements, self.transcripts, weights, self.posterior
-            self._parts.append(_Part(edges - edges[0], *(array[own] for array in arrays)))
+            self._parts.append(_Part(own.start, edges - own.start, *(each[own] for each in arrays)))
 
     def assign(self, protocol: Protocol, normalisers: Floats, counts: Floats, steps: int) -> Floats:
         """Take EM steps from `counts`, and return the new ones."""
-        self._workers.run(
-            lambda part: _scale(part, log_likelihoods(protocol, part.placements)), self._parts
-        )
+        self.weigh(lambda own: log_likelihoods(protocol, self.placements[own]))
+        return self.iterate(normalisers, counts, steps)
+
+    def weigh(self, log_weights: Callable[[slice], Floats]) -> None:
+        """For the steps that follow. The function is asked about ranges of the placements."""
+
+        def work(part: _Part) -> None:
+            _scale(part, log_weights(slice(part.first, part.first + len(part.weights))))
+
+        self._workers.run(work, self._parts)
+
+    def iterate(self, normalisers: Floats, counts: Floats, steps: int) -> Floats:
         for _ in range(steps):
             # Much as a sparse prior would, but a transcript that was ruled out can come back.
             rates = ((np.maximum(counts - 0.4, 0) + 0.02) / normalisers).astype(np.float32)
-
-            def share_out(part: _Part, rates: Floats = rates) -> Floats:
-                shares = np.zeros(len(rates))
-                _share_out(part, rates, shares)
-                return shares
-
-            counts = sum(self._workers.map(share_out, self._parts), np.zeros(len(rates)))
+            counts = self._sum(_share_out, rates, len(rates))
         return counts
 
     def pair_lengths(self, shortest: bool = False) -> Floats:
         """Pairs of each length: by the posterior, or by each one's `shortest` placement."""
+        return self._sum(_count_lengths, shortest, LONGEST_FRAGMENT + 1)
 
-        def count(part: _Part) -> Floats:
-            observed = np.zeros(LONGEST_FRAGMENT + 1)
-            _count_lengths(part, shortest, observed)
-            return observed
+    def _sum(self, add: Callable[[_Part, Any, Ints], None], given: object, size: int) -> Floats:
+        def work(part: _Part) -> Ints:
+            sums = np.zeros(size, np.int64)
+            add(part, given, sums)
+            return sums
 
-        return np.sum(list(self._workers.map(count, self._parts)), axis=0)
+        return reduce(iadd, self._workers.map(work, self._parts)) / float(_UNIT)
 
 
 @kernel
@@ -135,7 +147,7 @@ def _scale(part: _Part, log_weights: Floats) -> None:
 
 
 @kernel
-def _share_out(part: _Part, rates: Floats, counts: Floats) -> None:
+def _share_out(part: _Part, rates: Floats, counts: Ints) -> None:
     """Fill the part's posterior, and add it to `counts`."""
     for fragment in range(len(part.edges) - 1):
         start, stop = np.uint64(part.edges[fragment]), np.uint64(part.edges[fragment + 1])
@@ -146,11 +158,11 @@ def _share_out(part: _Part, rates: Floats, counts: Floats) -> None:
         scale = np.float32(1) / total
         for index in range(start, stop):
             part.posterior[index] *= scale
-            counts[part.transcripts[index]] += part.posterior[index]
+            counts[part.transcripts[index]] += np.int64(_UNIT * part.posterior[index])
 
 
 @kernel
-def _count_lengths(part: _Part, shortest: bool, observed: Floats) -> None:
+def _count_lengths(part: _Part, shortest: bool, observed: Ints) -> None:
     for fragment in range(len(part.edges) - 1):
         start, stop = part.edges[fragment], part.edges[fragment + 1]
         if part.placements[start].kind >> 1 == SINGLE:
@@ -158,5 +170,6 @@ def _count_lengths(part: _Part, shortest: bool, observed: Floats) -> None:
         least = LONGEST_FRAGMENT
         for index in range(start, stop):
             least = min(least, part.placements[index].length)
-            observed[part.placements[index].length] += part.posterior[index] * (not shortest)
-        observed[least] += shortest
+            share = np.int64(_UNIT * part.posterior[index])
+            observed[part.placements[index].length] += share * (not shortest)
+        observed[least] += np.int64(_UNIT) * shortest

@@ -48,26 +48,48 @@ class _Points(NamedTuple):
     scratch: Floats
 
 
-def count_observed(
-    panel: Panel,
-    placements: Records,
-    posterior: Floats,
-    sequences: Sequences,
-    weights: Weights,
-    workers: Workers,
-) -> Observed:
-    lookup = _Lookup(np.full(len(sequences.lengths), -1, np.int32), panel.folds, panel.importance)
-    lookup.numbers[panel.transcripts] = np.arange(len(panel.transcripts))
+class _Features(NamedTuple):
+    placements: Records
+    cells: Ints
+    along: Floats
 
-    def work(part: slice) -> Observed:
-        result = Observed(np.zeros((FOLDS, CELLS)), np.zeros((len(panel.transcripts), POWERS)))
-        fragments, cells = (placements[part], posterior[part]), room_for_cells(weights, 1)[0]
-        _observe(lookup, fragments, sequences, weights, cells, result)
+
+class Observation:
+    """The cells of the training's placements, which every round of learning looks up again."""
+
+    def __init__(
+        self, placements: Records, sequences: Sequences, weights: Weights, workers: Workers
+    ) -> None:
+        size, self._workers = len(placements), workers
+        self._paired, self._transcripts = weights.paired, len(sequences.lengths)
+        self._all = _Features(placements, room_for_cells(weights, size), np.empty(size, np.float32))
+        workers.run(
+            lambda part: _find_all_cells(self._features_of(part), sequences, weights),
+            even_slices(size, workers.threads),
+        )
+
+    def log_weights(self, weights: Weights, part: slice) -> Floats:
+        """As `Bias.log_weights` would give them for this range of the placements."""
+        features = self._features_of(part)
+        result = np.empty(len(features.along))
+        _add_up_cells(features, np.log(weights.of_cells), weights.slopes, result)
         return result
 
-    parts = even_slices(len(placements), len(placements) // _PLACEMENTS_PER_PART + 1)
-    counts, moments = zip(*workers.map(work, parts), strict=True)
-    return Observed(sum(counts[1:], counts[0]), sum(moments[1:], moments[0]))
+    def count(self, panel: Panel, posterior: Floats) -> Observed:
+        lookup = _Lookup(np.full(self._transcripts, -1, np.int32), panel.folds, panel.importance)
+        lookup.numbers[panel.transcripts] = np.arange(len(panel.transcripts))
+
+        def work(part: slice) -> Observed:
+            result = Observed(np.zeros((FOLDS, CELLS)), np.zeros((len(panel.transcripts), POWERS)))
+            _observe(lookup, self._features_of(part), posterior[part], self._paired, result)
+            return result
+
+        parts = even_slices(len(posterior), len(posterior) // _PLACEMENTS_PER_PART + 1)
+        counts, moments = zip(*self._workers.map(work, parts), strict=True)
+        return Observed(sum(counts[1:], counts[0]), sum(moments[1:], moments[0]))
+
+    def _features_of(self, part: slice) -> _Features:
+        return _Features(*(each[part] for each in self._all))
 
 
 class Expectation:
@@ -126,23 +148,31 @@ class Expectation:
 
 
 @kernel
+def _find_all_cells(features: _Features, sequences: Sequences, weights: Weights) -> None:
+    for index, placement in enumerate(features.placements):
+        features.along[index] = find_cells(placement, sequences, weights, features.cells[index])
+
+
+@kernel
+def _add_up_cells(features: _Features, logs: Floats, slopes: Floats, result: Floats) -> None:
+    for index, placement in enumerate(features.placements):
+        total = slopes[placement.transcript] * features.along[index]
+        for cell in features.cells[index]:
+            total += logs[cell]
+        result[index] = total
+
+
+@kernel
 def _observe(
-    lookup: _Lookup,
-    fragments: tuple[Records, Floats],
-    sequences: Sequences,
-    weights: Weights,
-    cells: Ints,
-    result: Observed,
+    lookup: _Lookup, features: _Features, posterior: Floats, paired: bool, result: Observed
 ) -> None:
-    placements, posterior = fragments
-    for index, placement in enumerate(placements):
+    for index, placement in enumerate(features.placements):
         number, share = lookup.numbers[placement.transcript], np.float64(posterior[index])
-        is_orphan = weights.paired and placement.kind >> 1 == SINGLE
+        is_orphan = paired and placement.kind >> 1 == SINGLE
         if share > _SMALL_POSTERIOR and number >= 0 and not is_orphan:
-            along = find_cells(placement, sequences, weights, cells)
-            add_powers(result.moments[number], share, along)
+            add_powers(result.moments[number], share, features.along[index])
             row, amount = result.counts[lookup.folds[number]], share * lookup.importance[number]
-            for cell in cells:
+            for cell in features.cells[index]:
                 row[cell] += amount
 
 

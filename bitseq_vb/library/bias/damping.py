@@ -4,6 +4,9 @@ A favoured site may add fragments, or only take them from its neighbours. Single
 same either way, but only in the first case does a stretch rich in such sites get more coverage.
 """
 
+from functools import partial
+from operator import call
+
 import numpy as np
 
 from bitseq_vb.arrays import Floats, Ints, Records, edges_of
@@ -12,6 +15,7 @@ from bitseq_vb.library.bias.model import Bias
 from bitseq_vb.library.bias.normalisers import WIDEST_BLOCK, block_spans
 from bitseq_vb.library.bias.panel import Panel
 from bitseq_vb.placement.placements import PLACEMENT, SINGLE
+from bitseq_vb.runtime.workers import Workers
 
 STRETCH = 128
 MOST_STRETCHES = 3000
@@ -19,7 +23,12 @@ PRIOR_SD = 0.3
 
 
 def estimate_damping(
-    bias: Bias, panel: Panel, fragments: Floats, placements: Records, posterior: Floats
+    bias: Bias,
+    panel: Panel,
+    fragments: Floats,
+    placements: Records,
+    posterior: Floats,
+    workers: Workers,
 ) -> float:
     """From 0 to 1: the share of the hexamers' effect on a stretch that its coverage does not show.
 
@@ -31,10 +40,16 @@ def estimate_damping(
     if not len(chosen):
         return 0.0
     transcripts, edges = panel.transcripts[chosen], edges_of(sizes[chosen])
-    observed = _count_ends(bias, transcripts, edges, placements, posterior)
+    observed, weights, plain = workers.map(
+        call,
+        [
+            partial(_count_ends, bias, transcripts, edges, placements, posterior),
+            partial(_weigh_ends, bias, transcripts, edges),
+            partial(_weigh_ends, bias.raised(HEXAMER_FEATURES, 0), transcripts, edges),
+        ],
+    )
     observed *= np.repeat(panel.importance[chosen], sizes[chosen])
-    weights = _weigh_ends(bias, transcripts, edges)
-    effect = np.log(weights / _weigh_ends(bias.raised(HEXAMER_FEATURES, 0), transcripts, edges))
+    effect = np.log(weights / plain)
 
     def by_transcript(values: Floats) -> Floats:
         return np.repeat(np.add.reduceat(values, edges[:-1], axis=1), sizes[chosen], axis=1)

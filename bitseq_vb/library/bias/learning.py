@@ -7,7 +7,7 @@ import numpy as np
 
 from bitseq_vb.arrays import Floats
 from bitseq_vb.formats.bases import Sequences
-from bitseq_vb.library.bias.counts import Expectation, Observed, count_observed
+from bitseq_vb.library.bias.counts import Expectation, Observation, Observed
 from bitseq_vb.library.bias.damping import estimate_damping
 from bitseq_vb.library.bias.features import CELLS, FROM_3, LEFT, RIGHT, Weights, table
 from bitseq_vb.library.bias.model import Bias
@@ -25,8 +25,11 @@ SETTLED = 0.006
 """Rounds stop when less than this share of the fragments moves between transcripts."""
 FRAGMENTS_FOR_SLOPE = 20
 
-Assign = Callable[[Bias | None, Floats], Floats]
-"""Updates the training's posterior under a bias, going on from counts, and returns new counts."""
+Assign = Callable[[Floats, Floats | float], Floats]
+"""Updates the training's posterior from its weights, and returns new counts.
+
+It takes the counts to go on from, and each transcript's mean bias weight.
+"""
 
 
 def flat_bias(paired: bool, lengths: FragmentLengths, sequences: Sequences) -> Bias:
@@ -37,22 +40,33 @@ def flat_bias(paired: bool, lengths: FragmentLengths, sequences: Sequences) -> B
 
 
 def learn_bias(
-    bias: Bias, training: Training, assign: Assign, counts: Floats, workers: Workers
+    bias: Bias,
+    training: Training,
+    unbiased: Floats,
+    assign: Assign,
+    counts: Floats,
+    workers: Workers,
 ) -> Bias | None:
-    """From a flat `bias`. Returns None if every weight has been shrunk to exactly 1."""
-    counts = assign(None, counts)
+    """From a flat `bias`, and the placements' log likelihoods without it.
+
+    Returns None if every weight has been shrunk to exactly 1.
+    """
+    training.weigh(lambda own: unbiased[own])
+    counts = assign(counts, 1.0)
     reverse_share = (
         training.posterior[training.placements["reverse"]].sum() / training.posterior.sum()
     )
     bias = bias.with_weights(forward_share=max(1 - float(reverse_share), 0.0))
     loci = find_loci(training.edges, training.transcripts, len(counts))
     panel = choose_panel(counts, loci)
+    observation = Observation(training.placements, bias.sequences, bias.weights, workers)
 
-    def observe() -> Observed:
-        assigned = training.placements, training.posterior
-        return count_observed(panel, *assigned, bias.sequences, bias.weights, workers)
+    def assign_under(bias: Bias, counts: Floats) -> Floats:
+        training.weigh(lambda own: unbiased[own] + observation.log_weights(bias.weights, own))
+        # The lengths of transcripts with only a fragment or two can hardly move any.
+        return assign(counts, bias.mean_weights(workers, exact=counts >= 2))
 
-    observed = observe()
+    observed = observation.count(panel, training.posterior)
     if not observed.counts.any():
         return None
     expectation = Expectation(panel, bias.sequences, bias.lengths, bias.weights, workers)
@@ -62,8 +76,8 @@ def learn_bias(
     for _ in range(MOST_ROUNDS):
         if not log_weights.any():
             break
-        earlier, counts = counts, assign(_with_cells(bias, ahead), counts)
-        observed, last_step = observe(), step
+        earlier, counts = counts, assign_under(_with_cells(bias, ahead), counts)
+        observed, last_step = observation.count(panel, training.posterior), step
         step = regression.refit(observed) - log_weights
         log_weights = log_weights + step
         bias = _with_slopes(_with_cells(bias, log_weights), panel, observed, workers)
@@ -74,7 +88,8 @@ def learn_bias(
     if not log_weights.any():
         return None
     assigned = training.placements, training.posterior
-    return replace(bias, damping=estimate_damping(bias, panel, observed.moments[:, 0], *assigned))
+    damping = estimate_damping(bias, panel, observed.moments[:, 0], *assigned, workers)
+    return replace(bias, damping=damping)
 
 
 def _with_cells(bias: Bias, log_weights: Floats) -> Bias:

@@ -15,7 +15,7 @@ from bitseq_vb.library.bias.model import Bias
 from bitseq_vb.library.layout import Layout
 from bitseq_vb.library.lengths import SHORTEST_EFFECTIVE_LENGTH, FragmentLengths
 from bitseq_vb.library.open_ends import OpenEnds, learn_open_ends
-from bitseq_vb.library.protocol import UNCORRECTED_LENGTH, Protocol
+from bitseq_vb.library.protocol import UNCORRECTED_LENGTH, Protocol, log_likelihoods
 from bitseq_vb.library.training import Training
 from bitseq_vb.placement.placements import SINGLE
 from bitseq_vb.placement.sample import Sample
@@ -173,13 +173,11 @@ def _learn_bias(
     sizes = unbiased.sequences.lengths
     closed_shares = unbiased.open_ends.closed_shares(training.placements, sizes, unbiased.lengths)
 
-    def assign(bias: Bias | None, counts: Floats) -> Floats:
-        # The lengths of transcripts with only a fragment or two can hardly move any.
-        weights = bias.mean_weights(workers, exact=counts >= 2) if bias else 1.0
-        model = replace(unbiased, bias=bias)
-        counts = training.assign(model, unbiased.positions * weights, counts, EM_STEPS)
+    def assign(counts: Floats, mean_weights: Floats | float) -> Floats:
+        counts = training.iterate(unbiased.positions * mean_weights, counts, EM_STEPS)
         training.posterior *= closed_shares
         return counts
 
+    logs = log_likelihoods(unbiased, training.placements)
     flat = flat_bias(layout.paired, unbiased.lengths, unbiased.sequences)
-    return replace(unbiased, bias=learn_bias(flat, training, assign, counts, workers))
+    return replace(unbiased, bias=learn_bias(flat, training, logs, assign, counts, workers))
