@@ -9,7 +9,7 @@ from support import REVERSE, pair, random_bases, single, write_bam, write_fasta
 from bitseq_vb.formats.fasta import read_fasta
 from bitseq_vb.library import model
 from bitseq_vb.library.bias import features
-from bitseq_vb.library.bias.counts import Expectation
+from bitseq_vb.library.bias.counts import Expectation, Observation
 from bitseq_vb.library.bias.model import Bias
 from bitseq_vb.library.bias.panel import choose_panel
 from bitseq_vb.library.bias.priors import Priors, prior_precisions
@@ -92,8 +92,11 @@ def test_placement_weights_equal_the_plain_product(sequences, paired):
         rows.append((transcript, start, 0, size, 2 * (INWARD if paired else SINGLE), reverse))
         ends = plain_weight(bias, text, 0, start), plain_weight(bias, text, 1, start + size)
         expected.append(ends[0] * ends[1] if paired else ends[reverse])
-    found = bias.log_weights(np.array(rows, PLACEMENT))
-    np.testing.assert_allclose(found, np.log(expected), atol=1e-4)
+    placements = np.array(rows, PLACEMENT)
+    np.testing.assert_allclose(bias.log_weights(placements), np.log(expected), atol=1e-4)
+    observation = Observation(placements, sequences, bias.weights, SERIAL)
+    found = observation.log_weights(bias.weights, slice(100, 500))
+    np.testing.assert_allclose(found, np.log(expected)[100:500], atol=1e-4)
 
 
 @pytest.mark.parametrize("paired", [True, False])

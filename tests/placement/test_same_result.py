@@ -31,7 +31,10 @@ from support import (
     write_sam,
 )
 
+from bitseq_vb.formats import bgzf
 from bitseq_vb.formats.bam import regroup
+from bitseq_vb.placement.alignments import source
+from bitseq_vb.runtime.workers import SERIAL
 
 SEQUENCES = read_sequences()
 RECORDS = read_records()
@@ -67,8 +70,8 @@ def stored(tmp_path_factory):
     write_sam(folder / "shuffled.sam", SEQUENCES, SHUFFLED)
     pysam.sort("-o", str(folder / "sorted.bam"), str(SAMPLE))
     reference = write_fasta(folder / "reference.fa", SEQUENCES)
-    for name, source in (("cram", SAMPLE), ("sorted.cram", folder / "sorted.bam")):
-        arguments = "-C", "-T", reference, "-o", folder / name, source
+    for name, bam in (("cram", SAMPLE), ("sorted.cram", folder / "sorted.bam")):
+        arguments = "-C", "-T", reference, "-o", folder / name, bam
         pysam.view(*map(str, arguments), catch_stdout=False)
     reference.unlink()  # The CRAMs name it, and must be decoded without it.
     return folder
@@ -113,6 +116,15 @@ def test_any_number_of_threads(assert_same, stored, name, threads):
     assert_same(stored / name, "-p", threads)
 
 
+@pytest.mark.parametrize("name", ["bam", "sorted.bam", "shuffled.bam"])
+def test_many_threads_on_small_chunks(assert_same, stored, monkeypatch, name):
+    """Threads then wait on each other's chunks, and are still at work when disorder is seen."""
+    monkeypatch.setattr(bgzf, "_READ", 5_000)
+    monkeypatch.setattr(source, "_PIECE", 5_000)
+    monkeypatch.setattr(regroup, "NAMES_IN_MEMORY", 64)
+    assert_same(stored / name, "-p", 16)
+
+
 @pytest.mark.parametrize("threads", [1, 3])
 def test_buckets_too_large_for_memory_are_split_again(
     assert_same, stored, monkeypatch, tmp_path, threads
@@ -132,7 +144,7 @@ def test_a_repeated_name_is_seen_however_long_ago_it_was_spilled(monkeypatch, re
             for piece in np.array_split(hashes, 100):
                 seen.note(piece)
             assert seen.size > 9_000
-            seen.finish()
+            seen.finish(SERIAL)
 
     if repeat is None:
         note_all(hashes)

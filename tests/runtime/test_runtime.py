@@ -1,9 +1,11 @@
 import threading
+import time
 
 import numpy as np
 import pytest
 
 from bitseq_vb.formats.tsv import Column, as_text, write_tsv
+from bitseq_vb.runtime.pending import Pending
 from bitseq_vb.runtime.workers import Workers
 
 
@@ -28,6 +30,31 @@ def test_workers_keep_order_read_little_ahead_and_use_no_more_threads(threads):
 def test_a_workers_exception_reaches_the_caller():
     with Workers(2) as workers, pytest.raises(ZeroDivisionError):
         workers.run(lambda item: 1 / item, [3, 2, 1, 0, -1])
+
+
+def test_no_job_of_a_map_that_was_given_up_runs_after_waiting():
+    begun, ended = [], []
+
+    def work(item):
+        begun.append(item)
+        time.sleep(0.005 * item)
+        ended.append(item)
+
+    with Workers(4) as workers:
+        results = workers.map(work, range(100))
+        next(results)
+        workers.wait()
+        assert sorted(ended) == sorted(begun)
+        count = len(begun)
+    assert len(begun) == count
+
+
+def test_pending_work_is_done_once_however_many_threads_want_it():
+    calls = []
+    pending = Pending(lambda: time.sleep(0.01) or calls.append(1) or len(calls))
+    assert not calls
+    with Workers(4) as workers:
+        assert list(workers.map(lambda _: pending(), range(8))) == [1] * 8
 
 
 def test_numbers_are_written_as_python_writes_them(tmp_path):

@@ -84,6 +84,7 @@ _ENDINGS = {"RNA": TRANSCRIPT, "ipt": TRANSCRIPT, "ene": GENE}
 _CHUNK = 4 << 20
 _SLOTS = 1 << 12
 _TAB, _SPACE, _QUOTE, _SEMICOLON, _EQUALS, _HASH, _PLUS, _MINUS, _ZERO = b'\t ";=#+-0'
+_NEWLINE, _EXPONENT = b"\ne"
 _FARTHEST = 1 << 36
 
 
@@ -124,7 +125,7 @@ def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
 
 def _parse(path: Path, is_gff3: bool, chunk: bytes) -> Lines:
     text = np.frombuffer(chunk, np.uint8)
-    ends = np.flatnonzero(text == ord("\n"))
+    ends = np.flatnonzero(text == _NEWLINE)
     lines, kinds = np.empty(len(ends), LINE), np.empty(len(ends), np.uint8)
     cells = np.empty(len(text) + len(ends) * len(Row._fields), np.uint8)
     spans, recent = np.empty((len(Row._fields), 2), np.int64), np.zeros((_SLOTS, 2), np.int64)
@@ -190,7 +191,7 @@ def _scan(
                 for at in range(spans[field, 0], spans[field, 1]):
                     cells[size] = max(text[at], _SPACE)
                     size += 1
-                cells[size] = ord("\n")
+                cells[size] = _NEWLINE
                 size += 1
         line.row = recent[slot, 1]
         count += 1
@@ -291,7 +292,7 @@ def _integer(text: Bytes, start: int, stop: int) -> int:
     value = 0
     for at in range(start, stop):
         digit = text[at] - _ZERO
-        if text[at] == ord("e") and stop - at == 4 and text[at + 1] == _PLUS:
+        if text[at] == _EXPONENT and stop - at == 4 and text[at + 1] == _PLUS:
             for _ in range(10 * (text[at + 2] - _ZERO) + text[at + 3] - _ZERO):
                 value = min(10 * value, _FARTHEST)
             break

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bitseq_vb.arrays import Bytes
-from bitseq_vb.runtime.bits import hash_bytes, load_i32, load_u8, load_u16, load_u32
+from bitseq_vb.runtime.bits import hash_bytes, load_i32, load_u8, load_u16, load_u32, widen
 from bitseq_vb.runtime.jit import inlined, subroutine
 
 PAIRED, UNMAPPED, REVERSE, SECOND_MATE = 0x1, 0x4, 0x10, 0x80
@@ -18,6 +18,7 @@ ABSENT = -1
 
 _SLASH, _ONE, _TWO = b"/12"
 _ARRAY, _TEXT, _HEX = b"BZH"
+_INTEGERS = tuple(b"csi")
 _VALUE_SIZES = np.zeros(256, np.int64)
 _VALUE_SIZES[list(b"AcCsSiIf")] = 1, 1, 1, 2, 2, 4, 4, 4
 
@@ -44,7 +45,8 @@ class Cigar(NamedTuple):
 
 
 def tag_key(name: str) -> int:
-    return int.from_bytes(name.encode(), "little")
+    """Not a Python integer, for each of which Numba would compile `find_tag` again."""
+    return widen(int.from_bytes(name.encode(), "little"))
 
 
 _CG, _AS, _XS = tag_key("CG"), tag_key("AS"), tag_key("XS")
@@ -135,7 +137,7 @@ def find_tag(data: Bytes, record: Record, key: int) -> tuple[int, int]:
 def integer_tag(data: Bytes, record: Record, key: int) -> tuple[bool, int]:
     """Whether the record has this tag as an integer, and its value."""
     at, stop = find_tag(data, record, key)
-    if at == ABSENT or load_u8(data, at) | 0x20 not in (ord("c"), ord("s"), ord("i")):
+    if at == ABSENT or load_u8(data, at) | 0x20 not in _INTEGERS:
         return False, 0
     bits = 8 * (stop - at - 1)
     value = load_u32(data, at + 1) & ((1 << bits) - 1)

@@ -7,6 +7,7 @@ fragments lie, given how many there are.
 from collections.abc import Callable
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from bitseq_vb.arrays import Floats, edges_of
 from bitseq_vb.library.bias.counts import Expectation, Observed
@@ -17,7 +18,6 @@ from bitseq_vb.library.bias.terms import Term
 
 STEPS = 6
 """Of L-BFGS in each refit, which goes on from where the last one stopped."""
-_MOST_HALVINGS = 12
 
 Loss = Callable[[Floats], tuple[float, Floats]]
 """A value and its gradient."""
@@ -62,8 +62,9 @@ class Regression:
             return value, self._collect(expected.sum(axis=0) - counts)[free] + precisions * values
 
         if free.any():
+            gradient = precisions * start - residuals.sum(axis=0)[free]
             curvature = precisions + information.sum(axis=0)[free]
-            self._coefficients[free] = _minimise(loss, start, curvature)
+            self._coefficients[free] = _minimise(loss, start, gradient, curvature)
         return self._expand(self._coefficients)
 
     def _expand(self, coefficients: Floats) -> Floats:
@@ -76,33 +77,20 @@ class Regression:
         return np.hstack([term.collect(by_cell[..., term.cells]) for term, _ in self._terms])
 
 
-def _minimise(loss: Loss, point: Floats, curvature: Floats) -> Floats:
-    """L-BFGS, from half of Newton's step. SciPy's takes longer to import than this does to run."""
-    (value, gradient), scale = loss(point), 0.5
-    history: list[tuple[Floats, Floats]] = []
-    for _ in range(STEPS):
-        step = _quasi_newton(-gradient, history, scale / curvature)
-        for _ in range(_MOST_HALVINGS):
-            new_value, new_gradient = loss(point + step)
-            if new_value <= value + 1e-4 * (gradient @ step):
-                break
-            step = step / 2
-        else:
-            break
-        change = new_gradient - gradient
-        point, value, gradient = point + step, new_value, new_gradient
-        if step @ change <= 0:  # The loss is convex, so only rounding is left.
-            break
-        history.append((step, change))
-        scale = step @ change / (change**2 @ (1 / curvature))
-    return point
+def _minimise(loss: Loss, start: Floats, gradient: Floats, curvature: Floats) -> Floats:
+    """L-BFGS begins with a step of length 1, so it gets units in which that is half of Newton's."""
+    # It takes a fifth of a second to load, which samples without bias are spared.
+    from scipy.optimize import minimize
 
+    size = np.linalg.norm(gradient / np.sqrt(curvature)) / 2 + 1e-9
+    units = size / np.sqrt(curvature)
 
-def _quasi_newton(vector: Floats, history: list[tuple[Floats, Floats]], diagonal: Floats) -> Floats:
-    """Times the inverse Hessian that a diagonal one becomes, given steps and gradients' changes."""
-    if not history:
-        return diagonal * vector
-    step, change = history[-1]
-    along = step @ vector / (step @ change)
-    result = _quasi_newton(vector - along * change, history[:-1], diagonal)
-    return result + (along - change @ result / (step @ change)) * step
+    def scaled(step: Floats) -> tuple[float, Floats]:
+        value, gradient = loss(start + units * step)
+        return value / size**2, gradient * units / size**2
+
+    options = {"maxiter": STEPS, "maxcor": STEPS, "ftol": 0}
+    # SciPy has a linear algebra library of its own, which was not loaded when threads were limited.
+    with threadpool_limits(1):
+        result = minimize(scaled, 0 * start, jac=True, method="L-BFGS-B", options=options)
+    return start + units * result.x
