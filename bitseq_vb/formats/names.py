@@ -38,6 +38,8 @@ _SPELLINGS: tuple[tuple[Callable[[str], str], Callable[[str], str]], ...] = (
 
 def match_names(wanted: Sequence[str], offered: Sequence[str]) -> Ints:
     """For each wanted name, the index of the offered one that it alone matches, or UNMATCHED."""
+    if wanted == offered:
+        return np.arange(len(wanted))
     exact = dict(zip(offered, range(len(offered)), strict=True))
     matches = np.fromiter(map(exact.get, wanted, repeat(UNMATCHED)), np.int64, len(wanted))
     for spell_wanted, spell_offered in _SPELLINGS:

@@ -47,9 +47,10 @@ class Training:
         last_name, excess = int(share * 0xFFFFFFFF), strand.new_excess()  # Written, never read.
 
         def choose(placed: Placed) -> tuple[Ints, Records, Records]:
+            placed = placed.front(*_keep_named(placed, last_name))
             placed = prepare(strand.apply(placed, excess))
             keys = np.empty(len(placed.fragments), np.int64)
-            fragments, placements = _choose(placed, last_name, keys)
+            fragments, placements = _keep_good(placed, keys)
             kept = keys[:fragments], placed.fragments[:fragments], placed.placements[:placements]
             return kept[0].copy(), join_arrays([kept[1]]), join_arrays([kept[2]])
 
@@ -109,14 +110,25 @@ class Training:
 
 
 @kernel
-def _choose(placed: Placed, last_name: int, keys: Ints) -> tuple[int, int]:
-    """Move the chosen fragments and their good placements to the front, and fill their keys."""
+def _keep_named(placed: Placed, last_name: int) -> tuple[int, int]:
+    """Move the fragments of the subsample to the front. Returns the sizes."""
+    fragments = kept = stop = 0
+    for fragment in placed.fragments:
+        start, stop = stop, stop + fragment.placements
+        if fragment.name & 0xFFFFFFFF <= last_name:
+            placed.fragments[fragments], fragments = fragment, fragments + 1
+            for index in range(start, stop):
+                placed.placements[kept], kept = placed.placements[index], kept + 1
+    return fragments, kept
+
+
+@kernel
+def _keep_good(placed: Placed, keys: Ints) -> tuple[int, int]:
+    """Move the good placements and their fragments to the front, and fill those fragments' keys."""
     placements = placed.placements
     fragments = kept = stop = 0
     for fragment in placed.fragments:
         start, stop = stop, stop + fragment.placements
-        if fragment.name & 0xFFFFFFFF > last_name:
-            continue
         size, content = 0, mix(0, fragment.overhang << 16 | fragment.overhang_bases)
         for placement in placements[start:stop]:
             if placement.cost + _CLEAR_OF_NOISE < fragment.noise_cost:

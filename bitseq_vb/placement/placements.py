@@ -68,6 +68,9 @@ class Placed(NamedTuple):
     fragments: Records
     placements: Records
 
+    def front(self, fragments: int, placements: int) -> "Placed":
+        return Placed(self.fragments[:fragments], self.placements[:placements])
+
 
 class Batches:
     """Fragments and their placements, on disk. Any thread may add to them."""

@@ -22,7 +22,8 @@ Result = TypeVar("Result")
 BUCKETS = 256
 LARGEST_BUCKET = 96 << 20
 """Bytes of records that a thread sorts in memory. A larger bucket is split again."""
-NAMES_IN_MEMORY = 1 << 20
+NAMES_IN_MEMORY = 1 << 18
+"""Few enough to sort before the other threads run out of work."""
 _BATCH = 2 << 20
 _BATCHES_PER_DEAL = 4
 """Enough for each bucket's share to compress well."""
@@ -44,7 +45,7 @@ class SeenNames(Buckets):
         self._recent.append(hashes)
         self._recent_count += len(hashes)
         # The first check comes early, as most disorder shows at once.
-        if self._recent_count >= (NAMES_IN_MEMORY if self.size else NAMES_IN_MEMORY // 32):
+        if self._recent_count >= (NAMES_IN_MEMORY if self.size else NAMES_IN_MEMORY // 8):
             self._spill()
 
     def finish(self, workers: Workers) -> None:

@@ -70,7 +70,7 @@ class Background:
 
         def keep(placed: Placed) -> Ints:
             tally = np.zeros(1, TALLY)
-            spool.extend(_front(placed, keep_mature(placed, self.targets, self.shares, tally)))
+            spool.extend(placed.front(*keep_mature(placed, self.targets, self.shares, tally)))
             return tally.view(np.int64)
 
         totals = np.sum(list(sample.spool.map(keep, workers)), axis=0)
@@ -84,9 +84,7 @@ class Background:
         openness = np.maximum(protocol.openness(self.targets.transcripts), _LEAST_OPENNESS)
         of_overhangs = np.rint(-COST_UNIT * np.log(openness)).astype(np.int32)
         costs = Costs(strand.layout.kinds, strand.costs_by_lane, of_overhangs)
-        return lambda placed: _front(
-            placed, give_columns(placed, self.targets, self.columns, costs)
-        )
+        return lambda placed: placed.front(*give_columns(placed, self.targets, self.columns, costs))
 
 
 def learn_background(sample: Sample, genome: Genome, workers: Workers) -> Background:
@@ -149,7 +147,3 @@ def learn_background(sample: Sample, genome: Genome, workers: Workers) -> Backgr
         np.append(np.full(len(genes), TILE_BASES), in_exons + (prior - _SPARSE_DISCOUNT) / level),
         {"dna_per_megabase": round(2e6 * levels.dna, 3), "contested_tiles": len(tile)},
     )
-
-
-def _front(placed: Placed, sizes: tuple[int, int]) -> Placed:
-    return Placed(placed.fragments[: sizes[0]], placed.placements[: sizes[1]])

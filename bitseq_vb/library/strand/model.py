@@ -37,8 +37,7 @@ class Strand:
 
     def apply(self, placed: Placed, excess: Ints) -> Placed:
         """The fragments that are counted, at the cost of their strands. Overwrites `placed`."""
-        fragments, placements = apply_strands(placed, self.lanes, self._factors, excess)
-        return Placed(placed.fragments[:fragments], placed.placements[:placements])
+        return placed.front(*apply_strands(placed, self.lanes, self._factors, excess))
 
     @property
     def costs_by_lane(self) -> Ints:
