@@ -49,6 +49,19 @@ def too_many_alignments(source: str) -> InputError:
     return InputError(source, cause, "Keep the reads' names, and cap the aligner's hits per read")
 
 
+def bundles(batches: Iterable[Batch], size: int) -> Iterator[list[Batch]]:
+    """Neighbouring batches, as few at a time as have `size` bytes."""
+    bundle, total = [], 0
+    for batch in batches:
+        bundle.append(batch)
+        total += len(batch.data)
+        if total >= size:
+            yield bundle
+            bundle, total = [], 0
+    if bundle:
+        yield bundle
+
+
 def cut_batches(chunks: Iterable[Pending[Bytes]], source: str) -> Iterator[Pending[Batch]]:
     """Batches that never part neighbouring records of one name, with Phred qualities.
 

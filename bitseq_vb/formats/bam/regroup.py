@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,7 +10,7 @@ import lz4.block
 import numpy as np
 
 from bitseq_vb.arrays import Bytes, Ints, edges_of
-from bitseq_vb.formats.bam.batches import Batch, find_records, too_many_alignments
+from bitseq_vb.formats.bam.batches import Batch, bundles, find_records, too_many_alignments
 from bitseq_vb.formats.bam.records import record_stop
 from bitseq_vb.runtime.bits import PADDING
 from bitseq_vb.runtime.jit import kernel
@@ -25,8 +25,8 @@ LARGEST_BUCKET = 96 << 20
 NAMES_IN_MEMORY = 1 << 18
 """Few enough to sort before the other threads run out of work."""
 _BATCH = 2 << 20
-_BATCHES_PER_DEAL = 4
-"""Enough for each bucket's share to compress well."""
+_DEAL = 8 << 20
+"""Bytes that are dealt at once: enough for each bucket's share to compress well."""
 
 
 class Disorder(Exception):
@@ -77,9 +77,7 @@ def map_regrouped(
     """Deal the records into buckets on disk by name, then do `work` on each bucket, sorted."""
     with Buckets(np.uint8, temp_dir) as buckets:
         sizes = np.zeros(BUCKETS, np.int64)
-        remaining = iter(batches)
-        deals = iter(lambda: list(islice(remaining, _BATCHES_PER_DEAL)), [])
-        for added in workers.map(partial(_deal, buckets, depth), deals):
+        for added in workers.map(partial(_deal, buckets, depth), bundles(batches, _DEAL)):
             sizes += added
 
         def work_on(bucket: int) -> Result:

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from bitseq_vb.arrays import Bytes, Ints, edges_of
-from bitseq_vb.formats.bam.batches import Batch
+from bitseq_vb.formats.bam.batches import Batch, bundles
 from bitseq_vb.formats.bam.records import (
     ABSENT,
     PAIRED,
@@ -53,20 +53,8 @@ def join_nearby(
             keep(result)
             yield rest
 
-    return leftovers(_windows(leftovers(batches)))
-
-
-def _windows(batches: Iterable[Batch]) -> Iterator[Pending[Batch]]:
-    waiting: list[Batch] = []
-    size = 0
-    for batch in batches:
-        waiting.append(batch)
-        size += len(batch.data)
-        if size >= _WINDOW:
-            yield Pending(partial(_joined, waiting))
-            waiting, size = [], 0
-    if waiting:
-        yield Pending(partial(_joined, waiting))
+    windows = bundles(leftovers(batches), _WINDOW)
+    return leftovers(Pending(partial(_joined, window)) for window in windows)
 
 
 def _joined(batches: list[Batch]) -> Batch:
