@@ -15,7 +15,7 @@ from bitseq_vb.placement.pairing import PARTNERS, order_hits, place
 from bitseq_vb.placement.placements import FRAGMENT, LONGEST_FRAGMENT, PLACEMENT, SINGLE, Placed
 from bitseq_vb.placement.sample import TALLY
 from bitseq_vb.placement.scoring import RANDOM_BASE
-from bitseq_vb.runtime.jit import inlined
+from bitseq_vb.runtime.jit import inlined, pasted
 
 NO_ROOM = -1
 
@@ -57,7 +57,7 @@ class Output(NamedTuple):
         return Placed(self.fragments[: self.sizes[0]], self.placements[: self.sizes[1]])
 
 
-@inlined
+@pasted
 def add_fragment(
     fragment: Fragment,
     hit_count: int,

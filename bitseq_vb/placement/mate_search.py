@@ -9,7 +9,7 @@ from bitseq_vb.placement.extension import Span, fit_read
 from bitseq_vb.placement.hits import HIGHEST_COST, Fragment, explains_read, fill_hit, read_of_mate
 from bitseq_vb.placement.scoring import Read, on_strand, read_bases
 from bitseq_vb.runtime.bits import widen
-from bitseq_vb.runtime.jit import inlined, subroutine
+from bitseq_vb.runtime.jit import inlined, pasted, subroutine
 
 # Where a door wants missing mates looked for.
 NOWHERE = 0
@@ -41,7 +41,7 @@ def add_missing_mates(
     return count
 
 
-@inlined
+@pasted
 def _find_mate(fragment: Fragment, hit: Item, span: Span, gaps: Ints, found: Item) -> bool:
     """Fill `found` if the other mate faces this hit, and most of it fits."""
     mate, reverse = 1 - widen(hit.mate), not hit.reverse

@@ -13,6 +13,7 @@ from numba.core.compiler import Compiler
 
 from bitseq_vb.errors import InputError
 from bitseq_vb.runtime import cache
+from bitseq_vb.runtime.garbage import without_collection
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -42,6 +43,14 @@ def inlined(function: Function) -> Function:
     return _compiled(function, forceinline=True, no_cpython_wrapper=True)
 
 
+def pasted(function: Function) -> Function:
+    """Like `inlined`, for a large step that a kernel calls in one place.
+
+    Numba pastes it in before LLVM sees it, which would otherwise optimise it all twice.
+    """
+    return _compiled(function, inline="always")
+
+
 def subroutine(function: Function) -> Function:
     """Like `inlined`, for code that is long or seldom run."""
     return _compiled(function, no_cpython_wrapper=True)
@@ -55,7 +64,7 @@ class _WithoutReferenceCounts(Compiler):
 
 
 def _compiled(function: Function, **flags: Any) -> Function:
-    flags |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    flags |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
     return cast(Function, numba.njit(pipeline_class=_WithoutReferenceCounts, **flags)(function))
 
 
@@ -66,7 +75,7 @@ def _cached(function: Function, **flags: Any) -> Function:
     identity = cache.fingerprint(function.__module__), function.__module__, function.__qualname__
 
     def compile_through_cache(signature: Any) -> Any:
-        with _one_at_a_time:
+        with _one_at_a_time, without_collection():
             if signature not in dispatcher.signatures:
                 name = cache.entry_name(*identity, str(signature))
                 try:
@@ -79,6 +88,9 @@ def _cached(function: Function, **flags: Any) -> Function:
                     cache.warn_of_no_room()
             return load_or_compile(signature)
 
+    # CPython maps memory for its frames in small pieces, and Numba's deep calls would cross the
+    # edge of one 100,000 times. So large a frame makes it map one piece that holds them all.
+    compile_through_cache.__code__ = compile_through_cache.__code__.replace(co_stacksize=1 << 15)
     dispatcher.compile = compile_through_cache
     return cast(Function, dispatcher)
 

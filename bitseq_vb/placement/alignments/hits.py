@@ -40,7 +40,7 @@ from bitseq_vb.placement.scoring import (
     score,
 )
 from bitseq_vb.runtime.bits import load_u8, widen
-from bitseq_vb.runtime.jit import inlined, subroutine
+from bitseq_vb.runtime.jit import inlined, pasted, subroutine
 
 FINE, MALFORMED, OUTSIDE, WITHOUT_SEQUENCE, READ_TOO_LONG, TOO_MANY, UNKNOWN_ALTERNATIVE = range(7)
 
@@ -82,7 +82,7 @@ class Reported(NamedTuple):
     """Its NM, or ABSENT to use the record's tags."""
 
 
-@inlined
+@pasted
 def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: Bytes) -> Found:
     """Fill `hits` from the records at `group`. `cigar` is scratch space.
 

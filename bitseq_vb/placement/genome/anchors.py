@@ -35,7 +35,7 @@ from bitseq_vb.placement.alignments.hits import (
 )
 from bitseq_vb.placement.long.bam import is_aligned
 from bitseq_vb.placement.scoring import measure, operation_of
-from bitseq_vb.runtime.jit import inlined, subroutine
+from bitseq_vb.runtime.jit import pasted, subroutine
 
 ANCHOR = np.dtype(
     [
@@ -57,7 +57,7 @@ ANCHOR = np.dtype(
 )
 
 
-@inlined
+@pasted
 def find_anchors(
     data: Bytes, group: Ints, contigs: Targets, anchors: Records, cigar: Bytes
 ) -> tuple[int, int, int]:

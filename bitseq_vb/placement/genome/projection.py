@@ -20,7 +20,7 @@ from bitseq_vb.placement.hits import HIGHEST_COST, Fragment, fill_hit, read_of_m
 from bitseq_vb.placement.placements import COST_UNIT, LONGEST_FRAGMENT
 from bitseq_vb.placement.scoring import Alignment, Read, on_strand
 from bitseq_vb.runtime.bits import PADDING, widen
-from bitseq_vb.runtime.jit import inlined, subroutine
+from bitseq_vb.runtime.jit import inlined, pasted, subroutine
 from bitseq_vb.targets.genome.exon_index import find_exons
 from bitseq_vb.targets.genome.reference import WINDOW_BITS
 
@@ -59,7 +59,7 @@ class Room(NamedTuple):
         )
 
 
-@inlined
+@pasted
 def project(
     fragment: Fragment, count: int, reference: Reference, room: Room, scratch: Scratch
 ) -> int:

@@ -28,7 +28,7 @@ from bitseq_vb.placement.reads.search import Searcher, find_hits
 from bitseq_vb.placement.reads.seeding import FIRST_SEEDS, MOST_SEEDS, first_seeds
 from bitseq_vb.placement.scored_reads import KeepReads, ScoredReads
 from bitseq_vb.runtime.bits import widen
-from bitseq_vb.runtime.jit import inlined, kernel
+from bitseq_vb.runtime.jit import kernel, pasted
 from bitseq_vb.runtime.ragged import join_arrays
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.seeds.index import SEED, Index, build_index, look_up
@@ -114,7 +114,7 @@ def _map(
     return len(reads)
 
 
-@inlined
+@pasted
 def _prepare(data: Bytes, reads: Records, searcher: Searcher, block: _Block) -> None:
     index, edges, longest = searcher.minimizers, block.edges, 0
     for number, read in enumerate(reads):

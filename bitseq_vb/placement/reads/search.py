@@ -26,7 +26,7 @@ from bitseq_vb.placement.reads.seeding import (
 from bitseq_vb.placement.reads.trimming import trim
 from bitseq_vb.placement.scoring import Read
 from bitseq_vb.runtime.bits import widen
-from bitseq_vb.runtime.jit import inlined, subroutine
+from bitseq_vb.runtime.jit import inlined, pasted, subroutine
 from bitseq_vb.targets.seeds.index import Index, look_up
 from bitseq_vb.targets.seeds.ranks import WINDOW, K
 
@@ -47,7 +47,7 @@ class Searcher(NamedTuple):
     doubts_lone_mates: bool
 
 
-@inlined
+@pasted
 def find_hits(
     fragment: Fragment,
     seeds: Records,
