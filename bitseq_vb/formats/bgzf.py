@@ -77,7 +77,7 @@ def _measure_blocks(data: Bytes) -> tuple[int, int]:
 
 
 def _inflate_blocks(blocks: Bytes, size: int, source: str) -> Bytes:
-    members = io.BytesIO(b"".join([_BEFORE, blocks, _AFTER]))
+    members = io.BytesIO(b"".join([_BEFORE, blocks.data, _AFTER]))
     with suppress(*GZIP_ERRORS), igzip.open(members) as file:
         # One call takes all the blocks, without the GIL. Asking for more than they hold checks
         # every checksum. BytesIO takes the result over, and so makes it writable without a copy.

@@ -65,7 +65,11 @@ class Buckets(DiskArray):
 
     def add(self, items: NDArray[Any], edges: NDArray[Any]) -> None:
         """Add items that are sorted by bucket; bucket b runs from edges[b] to edges[b + 1]."""
-        self._edges.append(self.append(items) + edges)
+        self.enter(self.append(items) + edges)
+
+    def enter(self, edges: NDArray[Any]) -> None:
+        """File items that were appended already. Pieces are read in the order of these calls."""
+        self._edges.append(edges)
 
     def pieces(self, bucket: int) -> Iterator[NDArray[Any]]:
         for edges in self._edges:

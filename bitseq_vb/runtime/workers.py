@@ -60,7 +60,7 @@ class Workers:
         deque(map(work, items) if alone else self.map(work, items), maxlen=0)
 
     def wait(self) -> None:
-        """Let the jobs of any `map` that was given up come to their end."""
+        """Give up every `map` that is under way, and wait for the jobs that have begun."""
         wait([job for job in self._jobs if not job.cancel()])
 
 

@@ -33,9 +33,9 @@ def molecules():
             yield random_bases(10, rng.random()), start, span, rng.sample(owners, len(owners))
 
 
-def aligned(name, start, span, owners, primary, tags=()):
+def aligned(name, start, span, owners, primary):
     return [
-        record.but(tags=tags)
+        record
         for owner in owners
         for record in pair(name, SEQUENCES, owner, start, span, 50, SECONDARY * (owner != primary))
     ]
@@ -92,7 +92,7 @@ def test_a_pipe_and_another_order_are_completed_alike(counted, tmp_path):
     assert counted(records, "-p", 3).quant_sf == expected
 
 
-@pytest.mark.parametrize("in_tag", [False, True])
+@pytest.mark.parametrize("in_tag", [(), (0x40,), (0x40, 0x80)])
 def test_copies_that_deduplication_left_on_each_isoform_are_one_fragment(counted, in_tag):
     rng, records = random.Random(3), []
     for number, (umi, start, span, owners) in enumerate(molecules()):
@@ -100,8 +100,12 @@ def test_copies_that_deduplication_left_on_each_isoform_are_one_fragment(counted
         for copy in set(kept.values()):
             own = [owner for owner in owners if kept[owner] == copy]
             name = f"r{number}x{copy}" + f"_{umi}" * (not in_tag)
-            records += aligned(name, start, span, own, owners[0], (f"RX:Z:{umi}",) * in_tag)
+            records += [
+                record.but(tags=[f"RX:Z:{umi}" for mate in in_tag if record.flag & mate])
+                for record in aligned(name, start, span, own, owners[0])
+            ]
     output = counted(records)
+    assert counted(rng.sample(records, len(records)), "-p", 3).quant_sf == output.quant_sf
     assert output.ledger["total"] == sum(COUNTS.values())
     assert output.ledger["wrong_strand"] == 0
     assert output.counts == pytest.approx(counted(first_hits(3)).counts, abs=1)

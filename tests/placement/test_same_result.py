@@ -121,6 +121,7 @@ def test_many_threads_on_small_chunks(assert_same, stored, monkeypatch, name):
     """Threads then wait on each other's chunks, and are still at work when disorder is seen."""
     monkeypatch.setattr(bgzf, "_READ", 5_000)
     monkeypatch.setattr(source, "_PIECE", 5_000)
+    monkeypatch.setattr(regroup, "_DEAL", 200_000)
     monkeypatch.setattr(regroup, "NAMES_IN_MEMORY", 64)
     assert_same(stored / name, "-p", 16)
 

@@ -57,6 +57,15 @@ def test_pending_work_is_done_once_however_many_threads_want_it():
         assert list(workers.map(lambda _: pending(), range(8))) == [1] * 8
 
 
+def test_pending_work_that_failed_is_not_tried_again():
+    calls = []
+    pending = Pending(lambda: calls.append(1) or 1 / 0)
+    for _ in range(2):
+        with pytest.raises(ZeroDivisionError):
+            pending()
+    assert calls == [1]
+
+
 def test_numbers_are_written_as_python_writes_them(tmp_path):
     random = np.random.default_rng(0)
     values = np.append(random.normal(size=500) * 10.0 ** random.integers(-2, 8, 500), [0, 1, 10])

@@ -77,7 +77,8 @@ def map_regrouped(
     """Deal the records into buckets on disk by name, then do `work` on each bucket, sorted."""
     with Buckets(np.uint8, temp_dir) as buckets:
         sizes = np.zeros(BUCKETS, np.int64)
-        for added in workers.map(partial(_deal, buckets, depth), bundles(batches, _DEAL)):
+        for edges, added in workers.map(partial(_deal, buckets, depth), bundles(batches, _DEAL)):
+            buckets.enter(edges)
             sizes += added
 
         def work_on(bucket: int) -> Result:
@@ -94,8 +95,8 @@ def map_regrouped(
             yield from map_regrouped(work, smaller, source, workers, temp_dir, depth + 1)
 
 
-def _deal(buckets: Buckets, depth: int, batches: list[Batch]) -> Ints:
-    """Add the batches' records to their buckets, compressed. Returns their plain sizes."""
+def _deal(buckets: Buckets, depth: int, batches: list[Batch]) -> tuple[Ints, Ints]:
+    """Append the records by bucket, compressed. Returns the buckets' edges and plain sizes."""
     buckets_of = [(batch.name_hashes() >> 8 * depth) & (BUCKETS - 1) for batch in batches]
     sizes = np.zeros(BUCKETS, np.int64)
     for batch, bucket_of in zip(batches, buckets_of, strict=True):
@@ -109,8 +110,7 @@ def _deal(buckets: Buckets, depth: int, batches: list[Batch]) -> Ints:
         for start, stop in pairwise(edges.tolist())
     ]
     compressed = np.frombuffer(b"".join(pieces), np.uint8)
-    buckets.add(compressed, edges_of(np.array([len(piece) for piece in pieces])))
-    return sizes
+    return buckets.append(compressed) + edges_of(np.array(list(map(len, pieces)))), sizes
 
 
 def _load(buckets: Buckets, bucket: int, source: str, batch_size: int) -> Iterator[Batch]:

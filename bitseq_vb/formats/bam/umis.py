@@ -15,17 +15,10 @@ _UNDERSCORE, _COLON, _SLASH = b"_:/"
 
 
 @inlined
-def has_umi_tag(data: Bytes, at: int) -> bool:
-    record = decode(data, at)
-    return record.tags_at <= record.stop and find_tag(data, record, _RX)[0] != ABSENT
-
-
-@inlined
-def umi_of(data: Bytes, at: int, is_tagged: bool) -> int:
+def umi_of(data: Bytes, at: int) -> int:
     """A hash of 32 bits, or NO_UMI. The record must be whole."""
-    if is_tagged:
-        start, stop = find_tag(data, decode(data, at), _RX)
-    else:
+    start, stop = find_tag(data, decode(data, at), _RX)
+    if start == ABSENT:
         start = stop = at + FIXED_FIELDS + load_u8(data, at + 12) - 1
         if load_u8(data, stop - 2) == _SLASH:
             start = stop = stop - 2

@@ -18,7 +18,7 @@ from bitseq_vb.formats.bam.records import (
     decode,
     ties_with_another_hit,
 )
-from bitseq_vb.formats.bam.umis import has_umi_tag, umi_of
+from bitseq_vb.formats.bam.umis import umi_of
 from bitseq_vb.formats.bases import Sequences
 from bitseq_vb.formats.bgzf import damaged
 from bitseq_vb.limits import LONGEST_READ
@@ -173,7 +173,6 @@ def _score(
     Returns the names done, the fault, and the header entry that it concerns.
     """
     tally, fetched = output.tally[0], 0
-    has_umi_tags = len(names) > 0 and has_umi_tag(batch.data, batch.records[0])
     for number in range(len(names)):
         if fetched < edges[number + 1] + _LOOK_AHEAD:
             _prefetch_bases(batch.data, batch.records[fetched : fetched + 2 * _BURST], targets)
@@ -198,7 +197,7 @@ def _score(
             tally.several_hits += several
             tally.hits_omitted += not several and _all_tie(batch.data, group)
             tally.no_primary += _all_secondary(batch.data, group)
-            output.fragments[output.sizes[0] - 1].umi = umi_of(batch.data, group[0], has_umi_tags)
+            output.fragments[output.sizes[0] - 1].umi = umi_of(batch.data, found.lead)
     return len(names), FINE, 0
 
 

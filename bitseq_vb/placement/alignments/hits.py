@@ -69,6 +69,8 @@ class Found(NamedTuple):
     """The header entry that the fault concerns."""
     first: Read
     second: Read
+    lead: int
+    """The record that speaks for the fragment: its first mate's fullest, if it has one."""
 
 
 class Reported(NamedTuple):
@@ -92,7 +94,7 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
     if not is_whole:
         return _failed(MALFORMED, 0)
     if flags & QC_FAILED:
-        return Found(0, flags, FINE, 0, NO_READ, NO_READ)
+        return Found(0, flags, FINE, 0, NO_READ, NO_READ, ABSENT)
 
     first = as_sequenced(data, first_fullest, targets)
     second = as_sequenced(data, second_fullest, targets)
@@ -128,7 +130,8 @@ def find_hits(data: Bytes, group: Ints, targets: Targets, hits: Records, cigar: 
             listed = other.stop
     if any_relative:
         _rebase_relative_costs(hits[:count])
-    return Found(count, flags, FINE, 0, first, second)
+    lead = second_fullest if first_fullest == ABSENT else first_fullest
+    return Found(count, flags, FINE, 0, first, second, lead)
 
 
 @inlined
@@ -160,7 +163,7 @@ def survey(data: Bytes, group: Ints, entries: int) -> tuple[bool, int, int, int]
 
 @inlined
 def _failed(fault: int, entry: int) -> Found:
-    return Found(0, 0, fault, entry, NO_READ, NO_READ)
+    return Found(0, 0, fault, entry, NO_READ, NO_READ, ABSENT)
 
 
 @inlined

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from operator import call
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from bitseq_vb.formats.fasta import Fasta
 from bitseq_vb.formats.genome_fasta import read_contigs
 from bitseq_vb.formats.names import match_names
 from bitseq_vb.placement.alignments.cram import Bases
-from bitseq_vb.placement.alignments.fragments import Scored, Scorer
+from bitseq_vb.placement.alignments.fragments import Scorer
 from bitseq_vb.placement.alignments.hits import TARGET, Targets
 from bitseq_vb.placement.alignments.source import file_size, open_alignments
 from bitseq_vb.placement.checks import check_early, check_sample
@@ -33,9 +34,17 @@ from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.gene_map import GeneMap
 from bitseq_vb.targets.transcriptome import RIGHT_FASTA, Transcriptome, match_transcriptome
 
-Score = Callable[[Batch], Scored]
+
+class Spooled(NamedTuple):
+    """What is left of `Scored` once its placements are in the spool."""
+
+    names: Ints
+    tally: Ints
+
+
+Score = Callable[[Batch], Spooled]
 """Adds a batch to the spool, in any thread."""
-Keep = Callable[[Scored], None]
+Keep = Callable[[Spooled], None]
 
 
 class AlignmentReader(ABC):
@@ -91,8 +100,8 @@ class AlignmentReader(ABC):
         progress.begin(f"Reading {source}", file_size(source))
         tally = np.zeros(1, TALLY).view(np.int64)
 
-        def keep(scored: Scored) -> None:
-            tally[:] += scored.tally
+        def keep(spooled: Spooled) -> None:
+            tally[:] += spooled.tally
             self._check_early(source, tally.view(TALLY)[0])
 
         bases_for = partial(self._bases, source=source)
@@ -101,11 +110,11 @@ class AlignmentReader(ABC):
             scorer, batches = self._scorer(header, source), cut_batches(chunks, source)
             scorer.keep_reads = self._spool.reads_keeper()
 
-            def score(batch: Batch) -> Scored:
+            def score(batch: Batch) -> Spooled:
                 scored = scorer(batch)
                 for placed in scored.placed:
                     self._spool.append(placed)
-                return scored._replace(placed=[])
+                return Spooled(scored.names, scored.tally)
 
             if regroup:
                 self._score_regrouped(score, batches, source, keep)
@@ -119,8 +128,8 @@ class AlignmentReader(ABC):
         self, score: Score, batches: Iterable[Pending[Batch]], source: str, keep: Keep
     ) -> None:
         made = self._workers.map(call, batches)
-        for scored in map_regrouped(score, made, source, self._workers, self._temp_dir):
-            keep(scored)
+        for spooled in map_regrouped(score, made, source, self._workers, self._temp_dir):
+            keep(spooled)
 
     def _score_sorted(
         self, score: Score, batches: Iterable[Pending[Batch]], source: str, keep: Keep
@@ -131,17 +140,17 @@ class AlignmentReader(ABC):
         self, score: Score, batches: Iterable[Pending[Batch]], source: str, keep: Keep
     ) -> None:
         with self._each_name_once(keep) as keep_once:
-            for scored in self._workers.map(lambda batch: score(batch()), batches):
-                keep_once(scored)
+            for spooled in self._workers.map(lambda batch: score(batch()), batches):
+                keep_once(spooled)
 
     @contextmanager
     def _each_name_once(self, keep: Keep) -> Iterator[Keep]:
         """Raises Disorder if a name is kept twice, as its records were then not together."""
         with SeenNames(self._temp_dir) as seen:
 
-            def keep_once(scored: Scored) -> None:
-                seen.note(scored.names)
-                keep(scored)
+            def keep_once(spooled: Spooled) -> None:
+                seen.note(spooled.names)
+                keep(spooled)
 
             yield keep_once
             seen.finish(self._workers)

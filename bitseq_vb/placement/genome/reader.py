@@ -79,8 +79,8 @@ class GenomeReader(AlignmentReader):
             return
         with self._each_name_once(keep) as keep_once:
             rest = join_nearby(score, batches, keep_once, self._workers)
-            for scored in map_regrouped(score, rest, source, self._workers, self._temp_dir):
-                keep_once(scored)
+            for spooled in map_regrouped(score, rest, source, self._workers, self._temp_dir):
+                keep_once(spooled)
 
     def _score_in_order(
         self, score: Score, batches: Iterable[Pending[Batch]], source: str, keep: Keep
