@@ -43,7 +43,7 @@ class Training:
         workers: Workers,
         prepare: Callable[[Placed], Placed] = lambda placed: placed,
     ) -> None:
-        share = min(1.0, most_placements / max(spool.placements.size, 1))
+        share = min(1.0, most_placements / max(spool.placement_count, 1))
         last_name, excess = int(share * 0xFFFFFFFF), strand.new_excess()  # Written, never read.
 
         def choose(placed: Placed) -> tuple[Ints, Records, Records]:

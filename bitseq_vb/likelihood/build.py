@@ -57,13 +57,10 @@ def likelihoods_of(
     witness: Witness | None = None,
 ) -> Likelihoods:
     progress.begin("Learning the library model")
-    genome, background = sample.genome, None
-    if genome:
-        background = learn_background(sample, genome, workers)
-        with Spool(reading.temp_dir) as spool:
-            library = learn_library(background.without(sample, spool, workers), reading, workers)
-    else:
-        library = learn_library(sample, reading, workers)
+    genome = sample.genome
+    background = learn_background(sample, genome, workers) if genome else None
+    mature = background.without(sample, workers) if background else sample
+    library = learn_library(mature, reading, workers)
     progress.begin("Building the likelihood table")
     table, wrong_strand = tabulate(sample, library, workers, background, witness)
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from copy import copy
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
@@ -79,6 +80,8 @@ class Batches:
         self.fragments = DiskArray(fragment, folder)
         self.placements = DiskArray(placement, folder)
         self._cuts, self._lock = [(0, 0)], threading.Lock()
+        self._thin: Callable[[Placed], Placed] = lambda placed: placed
+        self._hidden = 0
 
     def __enter__(self) -> Self:
         return self
@@ -94,6 +97,16 @@ class Batches:
             if self.placements.size - self._cuts[-1][1] >= _PLACEMENTS_PER_BATCH:
                 self._cuts.append(self.mark())
 
+    @property
+    def placement_count(self) -> int:
+        return self.placements.size - self._hidden
+
+    def thinned(self, thin: Callable[[Placed], Placed], placement_count: int) -> Self:
+        """A view for `map`, which passes each batch through `thin` and so sees fewer placements."""
+        view = copy(self)
+        view._thin, view._hidden = thin, self.placements.size - placement_count
+        return view
+
     def mark(self) -> tuple[int, int]:
         return self.fragments.size, self.placements.size
 
@@ -107,7 +120,8 @@ class Batches:
 
         def work_on(batch: int) -> Result:
             fragments, placements = zip(cuts[batch], cuts[batch + 1], strict=True)
-            return work(Placed(self.fragments.read(*fragments), self.placements.read(*placements)))
+            placed = Placed(self.fragments.read(*fragments), self.placements.read(*placements))
+            return work(self._thin(placed))
 
         return workers.map(work_on, range(len(self._cuts)))
 

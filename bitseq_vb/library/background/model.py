@@ -31,7 +31,7 @@ from bitseq_vb.library.background.placements import (
 )
 from bitseq_vb.library.protocol import Protocol
 from bitseq_vb.library.strand.model import Strand
-from bitseq_vb.placement.placements import COST_UNIT, KINDS, SINGLE, Placed, Spool
+from bitseq_vb.placement.placements import COST_UNIT, KINDS, SINGLE, Placed
 from bitseq_vb.placement.sample import TALLY, Sample
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.genome.reference import Genome
@@ -64,16 +64,18 @@ class Background:
     normalisers: Floats
     description: dict[str, Any]
 
-    def without(self, sample: Sample, spool: Spool, workers: Workers) -> Sample:
-        """The sample as if it had no background, in the empty `spool`, to learn from."""
-        spool.lanes, spool.leftovers = sample.spool.lanes, sample.spool.leftovers
+    def without(self, sample: Sample, workers: Workers) -> Sample:
+        """The sample as if it had no background, to learn from."""
 
-        def keep(placed: Placed) -> Ints:
+        def thin(placed: Placed) -> tuple[Placed, Ints]:
             tally = np.zeros(1, TALLY)
-            spool.extend(placed.front(*keep_mature(placed, self.targets, self.shares, tally)))
-            return tally.view(np.int64)
+            sizes = keep_mature(placed, self.targets, self.shares, tally)
+            return placed.front(*sizes), tally.view(np.int64)
 
-        totals = np.sum(list(sample.spool.map(keep, workers)), axis=0)
+        totals, count = np.zeros(1, TALLY).view(np.int64), 0
+        for placed, tally in sample.spool.map(thin, workers):
+            totals, count = totals + tally, count + len(placed.placements)
+        spool = sample.spool.thinned(lambda placed: thin(placed)[0], count)
         kept, is_single = totals.view(TALLY)[0], np.arange(1 << KINDS) >> 2 * SINGLE > 0
         after, before = (each["by_kinds"][is_single].sum() for each in (kept, sample.tally))
         kept["orphans"] = sample.tally["orphans"] * after // max(before, 1)
