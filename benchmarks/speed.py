@@ -4,7 +4,6 @@ import shutil
 import statistics
 import tempfile
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -87,13 +86,14 @@ CASES = {
 
 def speed_table(sample: Sample, cases: Sequence[str], repeats: int, peer_repeats: int) -> str:
     """A peer's command that is in several cases is measured once."""
-    median = cache(lambda command, runs: median_cost(sample, command, runs))
-    rows = []
+    runs = {CASES[name].ours: repeats for name in cases}
+    runs |= {command: peer_repeats for name in cases for command in CASES[name].peers.values()}
+    costs, rows = median_costs(sample, runs), []
     for name in cases:
-        ours = median(CASES[name].ours, repeats)
+        ours = costs[CASES[name].ours]
         rows.append([name, "bitseq-vb", *cost_cells(ours), ""])
         for peer, command in CASES[name].peers.items() if peer_repeats else ():
-            theirs = median(command, peer_repeats)
+            theirs = costs[command]
             speed_up = theirs.wall_seconds / ours.wall_seconds
             rows.append(["", peer, *cost_cells(theirs), f"{speed_up:.2f}x"])
     return markdown([sample.name, "Tool", *COST_COLUMNS, "Our speed-up"], rows)
@@ -103,24 +103,31 @@ def serial_table(sample: Sample, cases: Sequence[str], repeats: int) -> str:
     """The share of one thread's time that more cannot shorten, by Amdahl's law."""
     threads, rows = sample.reference.workspace.threads, []
     for name in cases:
-        command = CASES[name].ours
-        many = median_cost(sample, command, repeats).wall_seconds
-        one = median_cost(sample, command.replace("{threads}", "1"), repeats).wall_seconds
+        commands = CASES[name].ours, CASES[name].ours.replace("{threads}", "1")
+        costs = median_costs(sample, dict.fromkeys(commands, repeats))
+        many, one = (costs[command].wall_seconds for command in commands)
         serial = (threads * many / one - 1) / (threads - 1)
         rows.append([name, f"{one:.2f} s", f"{many:.2f} s", f"{serial:.0%}"])
     return markdown([sample.name, "One thread", f"{threads} threads", "Serial share"], rows)
 
 
-def median_cost(sample: Sample, template: str, runs: int) -> Cost:
+def median_costs(sample: Sample, runs: dict[str, int]) -> dict[str, Cost]:
+    """Of each template, over so many runs. They take turns, as a shared machine's speed drifts."""
     inputs = Inputs(sample)
-    command = inputs.fill(template)
+    commands = {template: inputs.fill(template) for template, count in runs.items() if count}
     for path in inputs.used:
         read_into_page_cache(path)
-    # Not removed after a failure, whose message points to the log there.
-    folder = Path(tempfile.mkdtemp(prefix="timing", dir=sample.reference.workspace.root))
-    costs = [run(command, folder) for _ in range(runs)]
-    shutil.rmtree(folder)
-    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+    costs: dict[str, list[Cost]] = {template: [] for template in commands}
+    for turn in range(max(runs.values())):
+        for template in (template for template in commands if turn < runs[template]):
+            # Not removed after a failure, whose message points to the log there.
+            folder = Path(tempfile.mkdtemp(prefix="timing", dir=sample.reference.workspace.root))
+            costs[template].append(run(commands[template], folder))
+            shutil.rmtree(folder)
+    return {
+        template: Cost(*map(statistics.median, zip(*each, strict=True)))
+        for template, each in costs.items()
+    }
 
 
 def read_into_page_cache(path: Path) -> None:
