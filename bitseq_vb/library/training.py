@@ -69,9 +69,8 @@ class Training:
         self._parts = []
         # Each part costs a vector of sums, so it must have several placements for every target.
         size = max(_FEWEST_IN_PART, 2 * int(self.transcripts.max(initial=0)))
-        for first, last in balanced_ranges(
-            self.edges, min(workers.threads, len(weights) // size + 1)
-        ):
+        count = min(workers.threads, len(weights) // size + 1)
+        for first, last in balanced_ranges(self.edges, count):
             edges, own = self.edges[first : last + 1], slice(self.edges[first], self.edges[last])
             arrays = self.placements, self.transcripts, weights, self.posterior
             self._parts.append(_Part(own.start, edges - own.start, *(each[own] for each in arrays)))
@@ -90,6 +89,7 @@ class Training:
         self._workers.run(work, self._parts)
 
     def iterate(self, normalisers: Floats, counts: Floats, steps: int) -> Floats:
+        """`assign`, with the weights as they stand."""
         for _ in range(steps):
             # Much as a sparse prior would, but a transcript that was ruled out can come back.
             rates = ((np.maximum(counts - 0.4, 0) + 0.02) / normalisers).astype(np.float32)

@@ -64,7 +64,8 @@ class _WithoutReferenceCounts(Compiler):
 
 
 def _compiled(function: Function, **flags: Any) -> Function:
-    flags |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
+    flags |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    flags["no_rewrites"] = True  # They are for array expressions, which kernels do not have.
     return cast(Function, numba.njit(pipeline_class=_WithoutReferenceCounts, **flags)(function))
 
 

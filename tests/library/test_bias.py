@@ -7,7 +7,7 @@ import pytest
 from support import REVERSE, pair, random_bases, single, write_bam, write_fasta
 
 from bitseq_vb.formats.fasta import read_fasta
-from bitseq_vb.library import model
+from bitseq_vb.library import model, training
 from bitseq_vb.library.bias import features
 from bitseq_vb.library.bias.counts import Expectation, Observation
 from bitseq_vb.library.bias.model import Bias
@@ -304,6 +304,7 @@ def test_a_steep_decay_from_the_3_end_leaves_tpm_right(quant, tmp_path):
 
 def test_a_subsampled_bias_model_ignores_record_order_and_threads(quant, tmp_path, monkeypatch):
     monkeypatch.setattr(model, "PLACEMENTS_FOR_BIAS", 8_000)
+    monkeypatch.setattr(training, "_FEWEST_IN_PART", 1_000)
     bam, fasta, _, (sequences, records) = simulate(tmp_path, decay_and_priming, tries=400)
     assert len(records) > 3 * 8_000
     shuffled = [records[index] for index in np.random.default_rng(0).permutation(len(records))]

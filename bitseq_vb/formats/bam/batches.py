@@ -79,9 +79,8 @@ def cut_batches(chunks: Iterable[Pending[Bytes]], source: str) -> Iterator[Pendi
     batch = None
     for chunk in chunks:
         yield (batch := Pending(partial(cut, chunk, batch, False)))
-    yield Pending(
-        partial(cut, Pending(lambda: np.zeros(HEADROOM + PADDING, np.uint8)), batch, True)
-    )
+    ending = Pending(lambda: np.zeros(HEADROOM + PADDING, np.uint8))
+    yield Pending(partial(cut, ending, batch, True))
 
 
 class _Cutter:
