@@ -34,7 +34,7 @@ def case(ours: str, *peers: str, **other_inputs: str) -> Case:
 
 
 def first_run(command: str) -> Case:
-    return case(f"rm -rf empty; NUMBA_CACHE_DIR=empty {command}")
+    return case(f"NUMBA_CACHE_DIR=empty {command}")
 
 
 def from_python(arguments: str, files: str) -> Case:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bitseq_vb.arrays import Bytes, Ints
-from bitseq_vb.runtime.bits import load_word, swap_bytes
+from bitseq_vb.runtime.bits import load_u16, load_word, swap_bytes
 from bitseq_vb.runtime.jit import inlined
 from bitseq_vb.runtime.text import SPAN, equal_bytes
 
@@ -16,6 +16,7 @@ BASES_PER_WORD = 15
 CODES = np.full(256, LETTERS.index(b"N"), np.uint8)
 CODES[list(LETTERS[1:])] = CODES[list(LETTERS[1:].lower())] = np.arange(1, 16)
 CODES[list(b"Uu")] = LETTERS.index(b"T")
+_CODES_OF_PAIRS = (CODES << 4 | CODES[:, None]).ravel()
 
 NO_SEQUENCE = -1
 
@@ -35,6 +36,13 @@ _LETTER_PAIRS = np.array([bytes([first, second]) for first in LETTERS for second
 
 def spell(packed: Bytes, length: int) -> bytes:
     return _LETTER_PAIRS[packed[: (length + 1) // 2]].tobytes()[:length]
+
+
+@inlined
+def pack_letters(letters: Bytes, packed: Bytes) -> None:
+    """Fill `packed`. There must be two letters for each of its bytes."""
+    for pair in range(len(packed)):
+        packed[pair] = _CODES_OF_PAIRS[load_u16(letters, 2 * pair)]
 
 
 @inlined

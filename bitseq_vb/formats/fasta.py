@@ -13,10 +13,10 @@ import numpy as np
 
 from bitseq_vb.arrays import Bytes, Ints, Records
 from bitseq_vb.errors import InputError
-from bitseq_vb.formats.bases import CODES, Sequences
+from bitseq_vb.formats.bases import Sequences, pack_letters
 from bitseq_vb.formats.files import open_bytes
 from bitseq_vb.limits import LONGEST_TRANSCRIPT
-from bitseq_vb.runtime.bits import PADDING, hash_bytes, load_u16, mix
+from bitseq_vb.runtime.bits import PADDING, hash_bytes, mix
 from bitseq_vb.runtime.jit import kernel
 from bitseq_vb.runtime.pending import Pending
 from bitseq_vb.runtime.text import SPAN, copy_bytes, find_byte
@@ -24,7 +24,6 @@ from bitseq_vb.runtime.workers import Workers
 
 _CHUNK = 2 << 20
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
-_CODES_OF_PAIRS = (CODES << 4 | CODES[:, None]).ravel()
 _END = np.full(SPAN + 1, _NEWLINE, np.uint8)
 _ENTRY = np.dtype(
     [(name, np.int64) for name in ("title_start", "title_stop", "start", "length", "digest")]
@@ -154,8 +153,7 @@ def _pack(
         # A decoy chromosome is no transcript, so its bases need not be kept.
         size = (length + 1) // 2 if length <= LONGEST_TRANSCRIPT else 0
         pairs = packed[byte_count:]
-        for pair in range(size):
-            pairs[pair] = _CODES_OF_PAIRS[load_u16(own, 2 * pair)]
+        pack_letters(own, pairs[:size])
         entry.start, entry.length = 2 * byte_count, length
         entry.digest = mix(hash_bytes(pairs, 0, size), length)
         byte_count += size

@@ -6,6 +6,7 @@ import numpy as np
 
 from bitseq_vb.arrays import Records
 from bitseq_vb.errors import InputError
+from bitseq_vb.placement.placements import LONGEST_FRAGMENT
 from bitseq_vb.placement.sample import Sample
 from bitseq_vb.runtime.workers import Workers
 from bitseq_vb.targets.transcriptome import GIVE_AS_GENOME
@@ -66,7 +67,7 @@ def _is_one_rna(placements: Records, length: int) -> bool:
         return False
     starts = placements["start"].astype(np.int64)
     # A placement too long to record in full is taken to reach the end.
-    is_capped = placements["length"] == np.iinfo(placements["length"].dtype).max
+    is_capped = placements["length"] == LONGEST_FRAGMENT
     stops = np.sort(np.where(is_capped, length, starts + placements["length"]))
     places = np.arange(_MARGIN, length - _MARGIN)
     depths = np.searchsorted(np.sort(starts), places, "right") - np.searchsorted(stops, places)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bitseq_vb.arrays import Ints
+from bitseq_vb.arrays import Ints, distinct
 from bitseq_vb.errors import InputError
 from bitseq_vb.formats.annotation.features import Labels
 from bitseq_vb.formats.bases import NO_SEQUENCE, Sequences, first_bases, load_bases
@@ -62,9 +62,8 @@ class Transcriptome:
 def shared_fraction(sequences: Sequences) -> float:
     """Roughly how much is in more than one of the sequences, from sampled 30-mers."""
     samples = np.empty(1 << 20, np.int64)
-    samples = np.sort(samples[: _sample_30mers(sequences, samples)])
-    distinct = samples[np.diff(samples, prepend=samples[:1] - 1) != 0]
-    _, owners = np.unique(distinct >> _TRANSCRIPT_BITS, return_counts=True)
+    samples = distinct(samples[: _sample_30mers(sequences, samples)])
+    _, owners = np.unique(samples >> _TRANSCRIPT_BITS, return_counts=True)
     return float(owners[owners > 1].sum() / max(1, owners.sum()))
 
 

@@ -90,8 +90,8 @@ class GenomeReader(AlignmentReader):
         first = next((batch for batch in batches if len(batch().records)), None)
         if not first:
             return
-        names = first().name_hashes()
-        is_grouped = np.count_nonzero(np.diff(names)) < _MOST_NAMES_PER_RECORD * len(names)
+        changes_of_name = len(first().groups().names) - 1
+        is_grouped = changes_of_name < _MOST_NAMES_PER_RECORD * len(first().records)
         is_trusted = is_grouped or file_size(source) is not None
         read = super()._score_in_order if is_trusted else self._score_regrouped
         read(score, chain([first], batches), source, keep)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bitseq_vb.arrays import Bools, Ints, Records
+from bitseq_vb.arrays import Bools, Ints, Records, distinct
 from bitseq_vb.targets.genome.chains import LONGEST_INTRON
-from bitseq_vb.targets.genome.intervals import APART, distinct, holding, merged
+from bitseq_vb.targets.genome.intervals import APART, holding, merged
 
 
 class GeneSpans(NamedTuple):

@@ -28,12 +28,6 @@ def within(positions: Ints, starts: Ints, stops: Ints) -> Bools:
     return positions < np.append(stops, 0)[holding(starts, positions)]
 
 
-def distinct(values: Ints) -> Ints:
-    """In order. On millions of positions this is many times as fast as `np.unique`."""
-    values = np.sort(values)
-    return values[np.append(True, values[1:] != values[:-1])[: len(values)]]
-
-
 def is_among(values: Ints, others: Ints) -> Bools:
     others = np.sort(others)
     return np.searchsorted(others, values, "right") > np.searchsorted(others, values)

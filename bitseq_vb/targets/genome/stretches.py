@@ -7,7 +7,7 @@ import numpy as np
 
 from bitseq_vb.arrays import Bytes, Ints, Records, edges_of
 from bitseq_vb.errors import InputError
-from bitseq_vb.formats.bases import CODES, Sequences
+from bitseq_vb.formats.bases import Sequences, pack_letters
 from bitseq_vb.formats.genome_fasta import RIGHT_GENOME, Fetch, visit_contigs
 from bitseq_vb.formats.names import repeated
 from bitseq_vb.runtime.bits import PADDING
@@ -90,5 +90,4 @@ def _cut_out(fetch: Fetch, length: int, starts: Ints, stops: Ints) -> tuple[Ints
 
 @kernel
 def _pack(letters: Bytes, packed: Bytes) -> None:
-    for pair in range(len(packed)):
-        packed[pair] = CODES[letters[2 * pair]] << 4 | CODES[letters[2 * pair + 1]]
+    pack_letters(letters, packed)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bitseq_vb.arrays import Ints, Records, edges_of, runs
+from bitseq_vb.arrays import Ints, Records, distinct, edges_of, runs
 from bitseq_vb.runtime.jit import inlined
-from bitseq_vb.targets.genome.intervals import distinct, holding, is_among, merged, within
+from bitseq_vb.targets.genome.intervals import holding, is_among, merged, within
 from bitseq_vb.targets.genome.reference import Genome
 
 TILE_BASES = 3000
